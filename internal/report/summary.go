@@ -1,0 +1,117 @@
+package report
+
+import "credence/internal/model"
+
+// Summary is a posterior in figures, as the summary routes return it.
+type Summary struct {
+	Method                string            `json:"method"`
+	N                     float64           `json:"n"`
+	Dropped               int               `json:"dropped"`
+	Seed                  *uint64           `json:"seed,omitempty"` // where anything was drawn
+	Draws                 int               `json:"draws,omitzero"` // how many, where anything was drawn
+	Parameters            Ordered[Marginal] `json:"parameters"`
+	Derived               Ordered[Marginal] `json:"derived,omitzero"`
+	Hypotheses            []Hypothesis      `json:"hypotheses,omitempty"`
+	Predictions           []Prediction      `json:"predictions,omitempty"`
+	Constraints           *Constraints      `json:"constraints,omitempty"`
+	LogMarginalLikelihood Number            `json:"log_marginal_likelihood"`
+	Posterior             any               `json:"posterior,omitempty"` // *model.NormalInvChi2 or *Conjugate
+	PriorUsed             any               `json:"prior_used"`          // *model.NormalInvChi2 or *model.PriorUsed
+	Explain               *Explanation      `json:"explain,omitempty"`
+	Warnings              []Warning         `json:"warnings"`
+	Proposals             Proposals         `json:"-"`
+}
+
+var _ = model.Spec{}
+
+// Number is a figure that may not exist. NaN and the infinities are written as null.
+type Number float64
+
+// Marginal describes one quantity.
+type Marginal struct {
+	Mean         Number          `json:"mean"`
+	SD           Number          `json:"sd"`
+	Quantiles    Ordered[Number] `json:"quantiles"`
+	Distribution *Distribution   `json:"distribution,omitempty"`
+	MCSE         *Number         `json:"mcse,omitzero"`
+	ESSBulk      *Number         `json:"ess_bulk,omitzero"`
+	ESSTail      *Number         `json:"ess_tail,omitzero"`
+	Rhat         *Number         `json:"rhat,omitzero"`
+}
+
+// Distribution is a marginal in closed form: normal (mean, sd), student_t (nu,
+// location, scale), inv_chi2 (nu, sigma2), its root inv_chi (nu, sigma2), or point (value).
+type Distribution struct {
+	Family   string   `json:"family"`
+	Nu       *float64 `json:"nu,omitempty"`
+	Mean     *float64 `json:"mean,omitempty"`
+	SD       *float64 `json:"sd,omitempty"`
+	Location *float64 `json:"location,omitempty"`
+	Scale    *float64 `json:"scale,omitempty"`
+	Sigma2   *float64 `json:"sigma2,omitempty"`
+	Value    *float64 `json:"value,omitempty"`
+}
+
+// Hypothesis is a statement's posterior probability.
+type Hypothesis struct {
+	Hypothesis  string  `json:"hypothesis"`
+	Probability float64 `json:"probability"`
+	MCSE        *Number `json:"mcse,omitzero"` // where the probability is estimated
+}
+
+// Prediction describes a new row's mean response, and the response with its noise.
+type Prediction struct {
+	Expected Marginal  `json:"expected"`
+	Observed *Marginal `json:"observed"`
+}
+
+// Constraints describes the region that the inequalities leave.
+type Constraints struct {
+	Probability         Number `json:"probability"`
+	LogProbability      Number `json:"log_probability"`
+	ProbabilityRelError Number `json:"probability_rel_error"`
+	Sampler             string `json:"sampler"`
+	AcceptanceRate      Number `json:"acceptance_rate"`
+}
+
+// Conjugate is the posterior β | σ² ~ N(Mean, σ²·Covariance), σ² ~ Inv-χ²(Nu, Sigma2).
+type Conjugate struct {
+	Names      []string    `json:"names"`
+	Mean       []float64   `json:"mean"`
+	Covariance [][]float64 `json:"covariance"`
+	Nu         float64     `json:"nu"`
+	Sigma2     float64     `json:"sigma2"`
+}
+
+// Explanation shows the prior as extra rows of the regression.
+type Explanation struct {
+	Names            []string          `json:"names"`
+	X                [][]float64       `json:"x"`        // X*, a row for each prior row
+	Y                []float64         `json:"y"`        // y*
+	Variance         []float64         `json:"variance"` // the diagonal of Σ*; 0 for a pin
+	BetaHat          []float64         `json:"beta_hat"`
+	Sigma            Ordered[Number]   `json:"at_sigma,omitzero"` // the scales that β̂ is conditional on, where it depends on them
+	DegreesOfFreedom *DegreesOfFreedom `json:"degrees_of_freedom,omitempty"`
+}
+
+// DegreesOfFreedom shows how νₙ = ν₀ + n + r − k adds up, where the model is conjugate.
+type DegreesOfFreedom struct {
+	Prior        float64 `json:"prior"`
+	Rows         float64 `json:"rows"`
+	PriorRank    int     `json:"prior_rank"`
+	Coefficients int     `json:"coefficients"`
+	Posterior    float64 `json:"posterior"`
+}
+
+// Warning marks a result as usable but doubtful.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Proposals counts what a sampler under inequalities kept and discarded.
+// Sampler is empty where there are none.
+type Proposals struct {
+	Sampler            string
+	Accepted, Rejected int64
+}
