@@ -1,0 +1,131 @@
+// Package table holds a request's data as named columns. A column's values are
+// judged only when they are asked for, so a column that no model uses causes no error.
+package table
+
+import (
+	"math"
+
+	"credence/internal/fault"
+)
+
+// Table is a set of columns of one length. It is safe for concurrent reads.
+// A name that it lacks reads as a column whose values are all missing.
+type Table struct {
+	rows    int
+	names   []string
+	columns map[string]*column
+	words   vocabulary
+	pointer string // to the columns or the rows in the request
+	byRow   bool   // whether they came as rows
+}
+
+func newTable(pointer string) *Table {
+	return &Table{columns: map[string]*column{}, pointer: pointer}
+}
+
+// Len returns the number of rows.
+func (t *Table) Len() int { return t.rows }
+
+// Names returns the columns' names in order of first appearance. The slice is not a copy.
+func (t *Table) Names() []string { return t.names }
+
+// Has reports whether the table has the column.
+func (t *Table) Has(name string) bool { return t.columns[name] != nil }
+
+// IsNumeric reports whether a column holds any number, or else nothing but
+// missing values. A stray word among numbers does not make them text.
+func (t *Table) IsNumeric(name string) bool {
+	c := t.column(name)
+	return c.holds(number) || !c.holds(text|boolean)
+}
+
+// Numbers returns a column with NaN for its missing values, and 0 and 1 for
+// false and true. The caller must not change the slice.
+func (t *Table) Numbers(name string) ([]float64, error) {
+	c := t.column(name)
+	if c.holds(text | nested) {
+		return nil, t.misfit(name, text|nested)
+	}
+	if len(c.values) == t.rows {
+		return c.values, nil
+	}
+	values := make([]float64, t.rows)
+	for row := range values {
+		values[row] = math.NaN()
+	}
+	for i, value := range c.values {
+		values[c.row(i)] = value
+	}
+	return values, nil
+}
+
+// Pointer returns the JSON pointer to a value, or to its column if row is
+// negative. Rows have no one place for a column, so it is then the pointer to them all.
+func (t *Table) Pointer(name string, row int) string {
+	switch {
+	case t.byRow && row < 0:
+		return t.pointer
+	case t.byRow:
+		return fault.Pointer(t.pointer, row, name)
+	case row < 0:
+		return fault.Pointer(t.pointer, name)
+	}
+	return fault.Pointer(t.pointer, name, row)
+}
+
+func (t *Table) column(name string) *column {
+	if c := t.columns[name]; c != nil {
+		return c
+	}
+	return &column{}
+}
+
+// columnFor returns the column of that name, which it adds if need be.
+func (t *Table) columnFor(name []byte) *column {
+	c := t.columns[string(name)]
+	if c == nil {
+		c = &column{}
+		key := string(name)
+		t.columns[key], t.names = c, append(t.names, key)
+	}
+	return c
+}
+
+// misfit describes a column's first value of the unwanted kinds. It must have one.
+func (t *Table) misfit(name string, unwanted kind) error {
+	c, i := t.column(name), 0
+	for t.words.entry(c.words[i]).kind&unwanted == 0 {
+		i++
+	}
+	w, row := c.words[i], c.row(i)
+	found, mend := fault.Quote(t.words.entry(w).spelling), "send numbers without quotes, and null for a missing one"
+	switch {
+	case w == wordNested:
+		found, mend = "an array or object", "a value must be a number, a string, a boolean or null"
+	case c.holds(number):
+		found += " among its numbers"
+		mend += "; if the values are labels, send them all as strings or use factor()"
+	default:
+		found = "the text " + found + " where a number is needed"
+	}
+	return fault.New(fault.InvalidData, t.Pointer(name, row), "column %s has %s, in row %d: %s", fault.Quote(name), found, row+1, mend)
+}
+
+// settleLength takes the commonest length of column as the table's, and refuses any other.
+func (t *Table) settleLength() error {
+	votes, usual := map[int]int{}, ""
+	for _, name := range t.names {
+		length := len(t.columns[name].values)
+		if votes[length]++; votes[length] > votes[t.rows] || len(votes) == 1 {
+			t.rows, usual = length, name
+		}
+	}
+	for _, name := range t.names {
+		if length := len(t.columns[name].values); length != t.rows {
+			return fault.New(fault.InvalidData, t.Pointer(name, -1),
+				"column %s has length %d but %s has length %d: give every column one value for each row, with null for a missing one",
+				fault.Quote(name), length, fault.Quote(usual), t.rows)
+		}
+	}
+	return nil
+}
