@@ -1,0 +1,61 @@
+// Package expression reads the linear expressions and comparisons in which
+// priors, constraints, derived values and hypotheses are written.
+//
+// Its faults have no pointer: the caller knows where the text stood.
+package expression
+
+// Term is a multiple of the coefficient that has an index in the scope.
+type Term struct {
+	Index  int
+	Weight float64
+}
+
+// Linear is Σ Weight·β[Index] + Constant. Its terms have rising indices and no zero weights.
+type Linear struct {
+	Terms    []Term
+	Constant float64
+}
+
+// Relation says how a comparison's linear form stands to zero.
+type Relation int
+
+// The relations.
+const (
+	AtLeast Relation = iota // ≥ 0
+	Above                   // > 0
+	Equal                   // = 0
+)
+
+// Comparison is the greater side less the lesser one, or for an equality the
+// left less the right. It has no terms if the coefficients cancel or are absent.
+type Comparison struct {
+	Linear
+	Relation Relation
+	Text     string // this link of its chain, as it was written
+}
+
+// Linear reads an expression that holds no comparison.
+func (s *Scope) Linear(text string) (Linear, error) {
+	p := parser{scope: s, text: text}
+	l := p.side()
+	if _, found := p.comparator(); found {
+		p.fail(p.symbolStart, "a comparison is not allowed here: give only a sum, such as 'a - 2 * b'")
+	}
+	if err := p.finish(); err != nil {
+		return Linear{}, err
+	}
+	return l, nil
+}
+
+// Comparisons reads chains such as "0 <= a < b", joined by &, and returns their links.
+func (s *Scope) Comparisons(text string) ([]Comparison, error) {
+	p := parser{scope: s, text: text}
+	links := p.chain(nil)
+	for p.accept("&&", "&") {
+		links = p.chain(links)
+	}
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	return links, nil
+}

@@ -1,0 +1,130 @@
+package formula
+
+import (
+	"slices"
+	"strings"
+
+	"credence/internal/fault"
+	"credence/internal/limit"
+)
+
+// Coefficient is one column of the design matrix: the product of its term's
+// numeric variables in the rows that have all of its Levels, and 0 elsewhere.
+type Coefficient struct {
+	Name   string // Intercept, price, region[S], price:region[S]
+	Term   int    // index into Terms, or -1 for the intercept
+	Levels []Level
+}
+
+// Level is one level of a factor: levels[Variable][Index].
+type Level struct{ Variable, Index int }
+
+// Code expands the terms into coefficients, in treatment coding and in R's order.
+// levels[i] holds the levels of Variables[i], the reference first, and is nil if
+// that is numeric.
+func (f *Formula) Code(levels [][]string, limits *limit.Limits) ([]Coefficient, error) {
+	codings := f.codings(levels)
+	count := 0.0
+	if f.Intercept {
+		count++
+	}
+	for _, c := range codings {
+		count += c.width(levels)
+	}
+	if err := limit.Check(count, limits.Coefficients, "max-coefficients", "coefficients", ""); err != nil {
+		return nil, err
+	}
+	coefficients := make([]Coefficient, 0, int(count))
+	if f.Intercept {
+		coefficients = append(coefficients, Coefficient{Name: "Intercept", Term: -1})
+	}
+	for t, c := range codings {
+		for column := range int(c.width(levels)) {
+			cell := c.cell(column, levels)
+			coefficients = append(coefficients, Coefficient{f.name(f.Terms[t], cell, levels), t, cell})
+		}
+	}
+	if err := checkDistinct(coefficients); err != nil {
+		return nil, err
+	}
+	return coefficients, nil
+}
+
+// coding holds, for each factor of a term, the first level that has a column:
+// 1 under contrasts, and 0 where all levels are kept.
+type coding []Level
+
+// codings applies R's rule of marginality. A factor takes contrasts if its
+// margin, the rest of its term, is empty or lies within an earlier term. Without
+// an intercept, the first factor of all keeps all its levels.
+func (f *Formula) codings(levels [][]string) []coding {
+	codings := make([]coding, len(f.Terms))
+	if !slices.ContainsFunc(levels, func(l []string) bool { return l != nil }) {
+		return codings
+	}
+	// Terms rise in degree, so an earlier term that holds a margin is that margin or shares it.
+	spanned := map[string]bool{"": true}
+	constantSpanned := f.Intercept
+	for t, variables := range f.Terms {
+		for i, v := range variables {
+			margin := key(variables[:i], variables[i+1:])
+			if levels[v] != nil {
+				first := Level{Variable: v}
+				if spanned[margin] && constantSpanned {
+					first.Index = 1
+				}
+				constantSpanned = true
+				codings[t] = append(codings[t], first)
+			}
+			spanned[margin] = true
+		}
+		spanned[key(variables)] = true
+	}
+	return codings
+}
+
+// width counts the columns of a term.
+func (c coding) width(levels [][]string) float64 {
+	const most = 1e300 // keeps the product finite, so that a later 0 gives 0
+	width := 1.0
+	for _, first := range c {
+		width = min(width*float64(max(len(levels[first.Variable])-first.Index, 0)), most)
+	}
+	return width
+}
+
+// cell returns the levels of one of a term's columns. The first factor varies fastest.
+func (c coding) cell(column int, levels [][]string) []Level {
+	cell := slices.Clone(c)
+	for i, first := range c {
+		count := len(levels[first.Variable]) - first.Index
+		cell[i].Index += column % count
+		column /= count
+	}
+	return cell
+}
+
+func (f *Formula) name(variables term, cell []Level, levels [][]string) string {
+	parts := make([]string, 0, 4)
+	for _, v := range variables {
+		part := f.Variables[v].Name
+		if levels[v] != nil {
+			part += "[" + levels[v][cell[0].Index] + "]"
+			cell = cell[1:]
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ":")
+}
+
+func checkDistinct(coefficients []Coefficient) error {
+	seen := make(map[string]bool, len(coefficients))
+	for _, c := range coefficients {
+		if seen[c.Name] {
+			return fault.New(fault.InvalidFormula, "",
+				"two coefficients would both be named %s: rename a column, or remove one of the terms", fault.Quote(c.Name))
+		}
+		seen[c.Name] = true
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+// Package formula reads R's model formulas, and codes their terms as the
+// columns of a design matrix. The notation is that of Wilkinson and Rogers
+// (1973), Applied Statistics 22(3), 392–399.
+//
+// Its faults have no pointer: the caller knows where the formula stood.
+package formula
+
+import (
+	"slices"
+
+	"credence/internal/limit"
+)
+
+// Formula is a model formula with its operators expanded.
+type Formula struct {
+	Response  Variable
+	Offsets   []Variable // what stands inside each offset()
+	Variables []Variable // those that the terms use, by first appearance
+	Terms     [][]int    // by degree, then appearance; each a product of Variables, by rising index
+	Intercept bool
+}
+
+// Parse reads a formula over the named columns. A dot stands for every column
+// that is neither on the left side nor reserved. The size of the expansion is
+// checked before it starts, so it counts repeated and removed terms too.
+func Parse(text string, columns, reserved []string, limits *limit.Limits) (*Formula, error) {
+	p := newParser(text, columns, reserved, limits)
+	right := p.formula()
+	if p.err != nil {
+		return nil, p.err
+	}
+	f := &Formula{Response: p.variables[response], Offsets: p.offsets, Intercept: p.intercept}
+	f.Terms = distinct(right.expand(nil), term{response})
+	slices.SortStableFunc(f.Terms, func(a, b term) int { return len(a) - len(b) })
+	f.Variables = keepUsed(p.variables, f.Terms)
+	return f, nil
+}
+
+// keepUsed returns the variables that occur in terms, and renumbers the terms to match.
+func keepUsed(variables []Variable, terms []term) []Variable {
+	used := make([]bool, len(variables))
+	for _, t := range terms {
+		for _, v := range t {
+			used[v] = true
+		}
+	}
+	kept, renumbered := variables[:0], make([]int, len(variables))
+	for v, variable := range variables {
+		if used[v] {
+			renumbered[v] = len(kept)
+			kept = append(kept, variable)
+		}
+	}
+	for _, t := range terms {
+		for i, v := range t {
+			t[i] = renumbered[v]
+		}
+	}
+	return kept
+}
