@@ -50,3 +50,11 @@ func (m Matrix) Transpose() Matrix {
 	}
 	return t
 }
+
+// checkBounds panics as Row would if the storage is too short for the shape.
+// Assembly relies on it.
+func (m *Matrix) checkBounds() {
+	if m.Rows > 0 && m.Cols > 0 {
+		_ = m.Data[(m.Rows-1)*m.Stride+m.Cols-1]
+	}
+}

@@ -7,6 +7,10 @@ import "math"
 // writes below the diagonal. It reports whether the matrix was positive
 // definite; if not, a is left partly factored.
 func Cholesky(a Matrix) bool {
+	if vectorised {
+		a.checkBounds()
+		return choleskyAVX2(&a)
+	}
 	for i := range a.Rows {
 		row := a.Row(i)[i:]
 		for l := range i {
@@ -16,9 +20,8 @@ func Cholesky(a Matrix) bool {
 			return false
 		}
 		root := math.Sqrt(row[0])
-		for j := range row {
-			row[j] /= root
-		}
+		row[0] = root
+		divide(row[1:], root)
 	}
 	return true
 }
@@ -26,8 +29,19 @@ func Cholesky(a Matrix) bool {
 // SolveUpper sets x to U⁻¹x, where U is the upper triangle of the leading
 // len(x) rows and columns of u.
 func SolveUpper(u Matrix, x []float64) {
+	// The latest results are read singly and last: a vector load would wait for
+	// their stores to reach the cache.
+	const recent = 12
 	for i := len(x) - 1; i >= 0; i-- {
-		x[i] = (x[i] - Dot(x[i+1:], u.Row(i)[i+1:])) / u.At(i, i)
+		row, sum, j := u.Data[i*u.Stride:][:len(x)], x[i], len(x)
+		if j > i+2*recent {
+			j = i + recent
+			sum -= Dot(x[j:], row[j:])
+		}
+		for j--; j > i; j-- {
+			sum -= row[j] * x[j]
+		}
+		x[i] = sum / row[i]
 	}
 }
 
@@ -40,9 +54,7 @@ func InvertUpper(u Matrix) Matrix {
 		row, pivot := inverse.Row(i), u.At(i, i)
 		Combine(row[i+1:], inverse.Slice(i+1, n, i+1, n), u.Row(i)[i+1:])
 		row[i] = -1
-		for j := i; j < n; j++ {
-			row[j] /= -pivot
-		}
+		divide(row[i:], -pivot)
 	}
 	return inverse
 }

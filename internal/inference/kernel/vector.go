@@ -1,20 +1,40 @@
 package kernel
 
-import "gonum.org/v1/gonum/floats"
-
 // Dot returns Σ x[i]·y[i] over the length of x.
 func Dot(x, y []float64) float64 {
-	return floats.Dot(x, y[:len(x)])
+	y = y[:len(x)]
+	if vectorised {
+		return dotAVX2(x, y)
+	}
+	var s0, s1, s2, s3 float64 // Separate sums hide the latency of addition.
+	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
+		s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
+	}
+	for i, v := range x {
+		s0 += v * y[i]
+	}
+	return (s0 + s1) + (s2 + s3)
 }
 
 // Axpy adds a·x to y.
 func Axpy(a float64, x, y []float64) {
-	floats.AddScaled(y[:len(x)], a, x)
+	y = y[:len(x)]
+	if vectorised {
+		axpyAVX2(a, x, y)
+		return
+	}
+	for i, v := range x {
+		y[i] += a * v
+	}
 }
 
 // Rotate applies a Givens rotation: x, y = c·x + s·y, c·y − s·x.
 func Rotate(x, y []float64, c, s float64) {
 	y = y[:len(x)]
+	if vectorised {
+		rotateAVX2(x, y, c, s)
+		return
+	}
 	for i, v := range x {
 		x[i], y[i] = c*v+s*y[i], c*y[i]-s*v
 	}
@@ -22,8 +42,20 @@ func Rotate(x, y []float64, c, s float64) {
 
 // Combine sets dst to Σ w[i]·m.Row(i), which is zero when m has no rows.
 func Combine(dst []float64, m Matrix, w []float64) {
+	dst, w = dst[:m.Cols], w[:m.Rows]
+	if vectorised && len(w) > 0 {
+		m.checkBounds()
+		combineAVX2(dst, &m, w)
+		return
+	}
 	clear(dst)
-	for i := range m.Rows {
-		Axpy(w[i], m.Row(i), dst)
+	for i, weight := range w {
+		Axpy(weight, m.Row(i), dst)
+	}
+}
+
+func divide(x []float64, by float64) {
+	for i := range x {
+		x[i] /= by
 	}
 }

@@ -57,8 +57,16 @@ func (x *xoshiro) next() uint64 {
 // lanes holds several xoshiro states word by word, as vector registers do.
 type lanes struct{ a, b, c, d [laneCount]uint64 }
 
-func (l *lanes) get(i int) xoshiro    { return xoshiro{l.a[i], l.b[i], l.c[i], l.d[i]} }
 func (l *lanes) set(i int, x xoshiro) { l.a[i], l.b[i], l.c[i], l.d[i] = x.a, x.b, x.c, x.d }
+
+// next takes a word from every lane.
+func (l *lanes) next(words *[laneCount]uint64) {
+	for i := range words {
+		x := xoshiro{l.a[i], l.b[i], l.c[i], l.d[i]}
+		words[i] = x.next()
+		l.set(i, x)
+	}
+}
 
 // splitMix is the SplitMix64 generator, which spreads a seed over a larger
 // state: Steele, Lea and Flood (2014), OOPSLA, 453–472.

@@ -75,10 +75,11 @@ func (s *Stream) Exponential() float64 {
 // Normal draws from the standard normal distribution.
 func (s *Stream) Normal() float64 {
 	word := s.state.next()
-	if x, inside := proposeNormal(word); inside {
+	x, inside := proposeNormal(word)
+	if inside {
 		return signed(x, word)
 	}
-	return s.normalFrom(word)
+	return s.normalOutside(x, word)
 }
 
 // Normals fills dst with standard normal draws, the same on the vectorised and
@@ -94,10 +95,23 @@ func (s *Stream) Normals(dst []float64) {
 // laneNormals fills whole groups, each from one word of every lane. Proposals
 // that need more words take them, in order, from the scalar generator.
 func (s *Stream) laneNormals(dst []float64) {
-	for i := range dst {
-		lane := s.lanes.get(i % laneCount)
-		dst[i] = s.normalFrom(lane.next())
-		s.lanes.set(i%laneCount, lane)
+	var words [laneCount]uint64
+	for len(dst) > 0 {
+		if vectorised {
+			if dst = dst[proposeNormalsAVX2(dst, &s.lanes, &normal.edge, &words):]; len(dst) == 0 {
+				return
+			}
+		} else {
+			s.lanes.next(&words)
+		}
+		for i, word := range &words {
+			if x, inside := proposeNormal(word); inside {
+				dst[i] = signed(x, word)
+			} else {
+				dst[i] = s.normalOutside(x, word)
+			}
+		}
+		dst = dst[laneCount:]
 	}
 }
 
@@ -114,17 +128,15 @@ func signed(x float64, word uint64) float64 {
 	return math.Float64frombits(math.Float64bits(x) | word>>11<<63)
 }
 
-// normalFrom completes the normal draw whose first proposal is word.
-func (s *Stream) normalFrom(word uint64) float64 {
-	x, inside := proposeNormal(word)
+// normalOutside completes a normal draw whose first proposal was not inside.
+func (s *Stream) normalOutside(x float64, word uint64) float64 {
 	switch layer := word % layers; {
-	case inside:
 	case layer == 0:
-		x = s.normalTail()
-	case !normal.covers(layer, x, s.Uniform()):
-		return s.Normal()
+		return signed(s.normalTail(), word)
+	case normal.covers(layer, x, s.Uniform()):
+		return signed(x, word)
 	}
-	return signed(x, word)
+	return s.Normal()
 }
 
 // normalTail draws a normal variate beyond normalTailStart, by rejection from an

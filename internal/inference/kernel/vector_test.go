@@ -1,0 +1,47 @@
+package kernel
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/floats"
+)
+
+func TestVectorsMatchGonum(t *testing.T) {
+	onEachPath(t, func(t *testing.T) {
+		rng := newRand()
+		for n := range 70 {
+			x, y := randomMatrix(rng, 1, n), randomMatrix(rng, 1, n)
+			wantX, wantY := slices.Clone(x.Row(0)), slices.Clone(y.Row(0))
+			require.InDelta(t, floats.Dot(wantX, wantY), Dot(x.Row(0), y.Row(0)), sumTolerance(n))
+			require.Equal(t, Dot(wantX, wantY), Dot(x.Row(0), y.Row(0)), "alignment changed a sum")
+
+			floats.AddScaled(wantY, -0.7, wantX)
+			Axpy(-0.7, x.Row(0), y.Row(0))
+			requireClose(t, asRow(wantY), y, sumTolerance(1))
+
+			gonum.Implementation{}.Drot(n, wantX, 1, wantY, 1, 0.6, -0.8)
+			Rotate(x.Row(0), y.Row(0), 0.6, -0.8)
+			requireClose(t, asRow(wantX), x, sumTolerance(2))
+			requireClose(t, asRow(wantY), y, sumTolerance(2))
+			requireIntact(t, x)
+			requireIntact(t, y)
+		}
+	})
+}
+
+func TestCombineMatchesGonum(t *testing.T) {
+	onEachPath(t, func(t *testing.T) {
+		rng := newRand()
+		for _, rows := range awkward {
+			for _, cols := range awkward {
+				dst, m, w := randomMatrix(rng, 1, cols), randomMatrix(rng, rows, cols), randomVector(rng, rows)
+				Combine(dst.Row(0), m, w)
+				requireClose(t, gonumProduct(asRow(w), m), dst, sumTolerance(rows))
+				requireIntact(t, dst)
+			}
+		}
+	})
+}
