@@ -10,7 +10,7 @@ import (
 )
 
 // directLags is about how many lags cost as much, one by one, as all of them do by FFT.
-const directLags = 256
+const directLags = 512
 
 // autocovariance gives the mean, over centred chains of equal length, of their
 // autocovariances with the length as divisor. It computes them as they are asked for.

@@ -33,14 +33,15 @@ func (r *ranking) sort(x []float64) {
 
 	places, sorted := r.places, r.sorted
 	byValue := func(a, b uint64) int { return cmp.Compare(x[a&placeMask], x[b&placeMask]) }
-	for start, end := 0, 0; start < len(places); start = end {
-		end = start + 1
+	for start := 0; start < len(places); {
+		end := start + 1
 		for end < len(places) && places[end]^places[start] <= placeMask {
 			end++
 		}
 		if end-start > 1 {
 			slices.SortFunc(places[start:end], byValue)
 		}
+		start = end
 	}
 	for i := range places {
 		places[i] &= placeMask

@@ -62,11 +62,21 @@ func (g unitGamma) logUpperQuantile(p float64) float64 {
 	if math.IsInf(z, 0) || math.IsNaN(z) {
 		return z
 	}
+	return invert(g.tailAt, above, p, g.guess(p, z))
+}
+
+// guess approximates logUpperQuantile(p), given the normal's upper quantile z.
+func (g unitGamma) guess(p, z float64) float64 {
+	if g.a < 1 { // Far out the tail is yᵃ⁻¹e⁻ʸ/Γ(a), where y = ax.
+		if y := -log(p) - logGamma(g.a); y > 1 {
+			return math.Log((y + (g.a-1)*math.Log(y)) / g.a)
+		}
+	}
 	// The series' first term bounds the answer from below, and is close to it
 	// where the cube root is far from normal (Wilson and Hilferty 1931).
-	guess := (math.Log1p(-p)-g.logNorm)/g.a - 1
+	bound := (math.Log1p(-p)-g.logNorm)/g.a - 1
 	if root := z/(3*math.Sqrt(g.a)) - 1/(9*g.a); root > -1 {
-		guess = max(guess, 3*math.Log1p(root))
+		return max(bound, 3*math.Log1p(root))
 	}
-	return invert(g.tailAt, above, p, guess)
+	return bound
 }

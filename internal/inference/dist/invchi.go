@@ -45,7 +45,7 @@ func (d InvChi2) probability(s side, x, y float64) float64 {
 	case 1e-300 < ratio.x && ratio.x < 1e300:
 		ratio.log = math.Log(ratio.x)
 	default:
-		ratio.log = math.Log(d.Sigma2) - math.Log(x) - math.Log(y)
+		ratio.log = log(d.Sigma2) - log(x) - log(y)
 	}
 	return newUnitGamma(d.Nu).tailAt(ratio).probability(-s)
 }

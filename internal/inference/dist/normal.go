@@ -41,11 +41,16 @@ func (n Normal) LogSurvival(x float64) float64 {
 }
 
 // Quantile returns the x with P(X ≤ x) = p, by Wichura (1988), algorithm AS 241.
-func (Normal) Quantile(p float64) float64 {
-	if !isProbability(p) {
+func (n Normal) Quantile(p float64) float64 {
+	if !(0 <= p && p <= 1) {
 		return math.NaN()
 	}
-	return mathext.NormalQuantile(p)
+	x := mathext.NormalQuantile(p)
+	if 0 < p && p < minNormal { // gonum's logarithm fails here, so go on by Newton's method.
+		for range 4 {
+			logP := n.LogCDF(x)
+			x += (log(p) - logP) * math.Exp(logP-n.LogPDF(x))
+		}
+	}
+	return x
 }
-
-func isProbability(p float64) bool { return 0 <= p && p <= 1 }

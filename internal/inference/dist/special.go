@@ -5,6 +5,8 @@ import "math"
 const (
 	// epsilon is the relative size of the term at which a sum stops.
 	epsilon = 0x1p-53
+	// minNormal is the least float64 that has full precision.
+	minNormal = 0x1p-1022
 	// maxTerms caps series and continued fractions. The slowest needs about 100.
 	maxTerms = 300
 	// minStirling is the argument from which stirlingError is good to 1e-16.
@@ -68,10 +70,18 @@ func continuedFraction(d func(n float64) float64) float64 {
 	return num / den
 }
 
+// log is math.Log, made right for subnormal x, where on amd64 it is not.
+func log(x float64) float64 {
+	if x < minNormal {
+		return math.Log(x*0x1p52) - 52*math.Ln2
+	}
+	return math.Log(x)
+}
+
 // log1mExp returns log(1 − eˣ) for x ≤ 0, as in Mächler (2012).
 func log1mExp(x float64) float64 {
 	if x > -math.Ln2 {
-		return math.Log(-math.Expm1(x))
+		return log(-math.Expm1(x))
 	}
 	return math.Log1p(-math.Exp(x))
 }

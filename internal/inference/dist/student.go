@@ -58,7 +58,7 @@ func (d StudentT) Quantile(p float64) float64 {
 // logTwoSided returns log P(|X| > |x|).
 func (d StudentT) logTwoSided(x float64) float64 {
 	x = math.Abs(x)
-	return newFoldedT(d.Nu).tailAt(point{x: x, log: math.Log(x)}).logProbability(above)
+	return newFoldedT(d.Nu).tailAt(point{x: x, log: log(x)}).logProbability(above)
 }
 
 // studentExpansion is f(ζ) = ζ/√(1 − exp(−ζ²)), where ζ² = log(1 + t²/ν).
@@ -98,7 +98,7 @@ func (f foldedT) tailAt(p point) tail {
 	a := f.nu / 2
 	t := tail{side: above, logDensity: f.logNorm + a*logX + logY/2, slope: x - f.nu*y}
 	switch z := math.Sqrt(-f.nu * logX); {
-	case y < 1.5/(a+2.5):
+	case y < 1.5/(a+2.5): // Where the complement's fraction is the quicker.
 		t.side, t.logMass = below, t.logDensity+math.Log(betaFraction(0.5, a, y))
 	case studentExpansion.covers(f.nu, z):
 		t.logMass = math.Ln2 + studentExpansion.logTail(f.nu, z)
@@ -111,7 +111,7 @@ func (f foldedT) tailAt(p point) tail {
 // guess approximates the log of the t with P(|T| > t) = p, given the normal quantile z of p/2.
 func (f foldedT) guess(p, z float64) float64 {
 	// Far out the tail is a power of 1 + t²/ν. Nearer in, ζ is close to normal.
-	zeta2 := 2 * (f.logNorm - f.logNu - math.Log(p)) / f.nu
+	zeta2 := 2 * (f.logNorm - f.logNu - log(p)) / f.nu
 	if zeta2 < 1 {
 		zeta2 = z * z / f.nu * (1 + 0.5/f.nu)
 	}
@@ -124,8 +124,8 @@ func betaFraction(a, b, x float64) float64 {
 	return continuedFraction(func(n float64) float64 {
 		m := float64(int(n) / 2)
 		if n == 2*m {
-			return m / (a + n - 1) * ((b - m) * x / (a + n))
+			return m / (n - 1 + a) * ((b - m) * x / (a + n))
 		}
-		return -(a + m) / (a + n - 1) * ((a + b + m) * x / (a + n))
+		return -(a + m) / (n - 1 + a) * ((a + b + m) * x / (a + n))
 	})
 }

@@ -61,7 +61,7 @@ func invert(tailAt func(point) tail, s side, p, guess float64) float64 {
 	if p > 0.5 {
 		s, p = -s, 1-p
 	}
-	u, target := guess, math.Log(p)
+	u, target := guess, log(p)
 	for range maxSteps {
 		t := tailAt(point{x: math.Exp(u), log: u})
 		logP := t.logProbability(s)
