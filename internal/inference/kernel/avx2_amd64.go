@@ -25,7 +25,8 @@ func choleskyAVX2(a *Matrix) bool
 //go:noescape
 func multiplyPanelAVX2(dst, z *Matrix, a, offset, scale []float64)
 
-// reflectAVX2 takes exactly reflectWidth columns.
+// reflectPairsAVX2 applies two reflectors, whose tails have the dot product
+// overlap, to the columns that start at from, of which there are an even number.
 //
 //go:noescape
-func reflectAVX2(h *reflector, top, columns []float64, stride int)
+func reflectPairsAVX2(first, second *reflector, overlap float64, columns *Matrix, from int)

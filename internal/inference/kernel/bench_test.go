@@ -37,7 +37,7 @@ func BenchmarkCombine(b *testing.B) {
 }
 
 func BenchmarkTriangularAffine(b *testing.B) {
-	shapes := [][2]int{{2, 8}, {2, 1024}, {10, 256}, {20, 8}, {20, 128}, {20, 256}, {20, 2000}, {20, 2048}, {48, 256}, {49, 256}, {200, 256}, {1000, 8}, {1000, 256}}
+	shapes := [][2]int{{2, 256}, {10, 256}, {20, 8}, {20, 256}, {20, 2000}, {200, 256}, {1000, 256}}
 	benchmark(b, shapes, func(rng *rand.Rand, k, draws int) (func(), int) {
 		f := NewAffine(upper(randomMatrix(rng, k, k)), randomVector(rng, k))
 		dst, z, scale := NewMatrix(k, draws), randomMatrix(rng, k, draws).Clone(), randomVector(rng, draws)
@@ -46,7 +46,7 @@ func BenchmarkTriangularAffine(b *testing.B) {
 }
 
 func BenchmarkAbsorb(b *testing.B) {
-	shapes := [][2]int{{7, 128}, {7, ChunkRows}, {7, 512}, {22, 128}, {22, ChunkRows}, {22, 512}, {200, 128}, {200, ChunkRows}, {200, 512}}
+	shapes := [][2]int{{7, ChunkRows}, {22, ChunkRows}, {200, ChunkRows}}
 	benchmark(b, shapes, func(rng *rand.Rand, p, m int) (func(), int) {
 		r, columns, data := NewMatrix(p, p), NewMatrix(p, m), randomMatrix(rng, p, m).Clone()
 		return func() {

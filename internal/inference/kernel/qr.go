@@ -6,43 +6,38 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// ChunkRows is the number of rows at a time that Absorb folds fastest.
+// ChunkRows is the number of rows to give Absorb at a time. Fewer are slower,
+// and more gain little.
 const ChunkRows = 256
-
-const (
-	// reflectWidth columns share each pass over a reflector.
-	reflectWidth = 4
-	// reflectorBatch reflectors share each fetch of those columns into cache.
-	reflectorBatch = 8
-)
 
 // Absorb folds new rows into the p×p upper triangle r by Householder
 // reflections, so that rᵀr grows by the rows' Gram matrix. Row j of columns
 // holds column j of the m new rows, and is destroyed. The diagonal of r ends up
 // non-negative. It costs 2mp² operations.
 func Absorb(r, columns Matrix) {
-	p := r.Rows
+	p := r.Cols
+	columns.Rows = p
 	columns.checkBounds()
-	var batch [reflectorBatch]reflector
-	for first, end := 0, 0; first < p; first = end {
-		// The first batch is the short one, so that later columns come in whole groups.
-		end = first + (p-first-1)%reflectorBatch + 1
-		for j := first; j < end; j++ {
-			h := &batch[j-first]
-			h.eliminate(r.Row(j), j, columns.Row(j))
-			h.reflect(&columns, j+1, end)
-		}
-		for l := end; l < p; l += reflectWidth {
-			for j := range end - first {
-				batch[j].reflect(&columns, l, l+reflectWidth)
+	var first, second reflector
+	for j := 0; j < p; j++ {
+		first.eliminate(r.Row(j), j, columns.Row(j))
+		if !vectorised || (p-j)%2 == 1 {
+			for l := j + 1; l < p; l++ {
+				first.reflect(l, columns.Row(l))
 			}
+			continue
 		}
+		// Two reflections on two columns at a time halve the loads and stores.
+		j++
+		first.reflect(j, columns.Row(j))
+		second.eliminate(r.Row(j), j, columns.Row(j))
+		reflectPairsAVX2(&first, &second, Dot(first.tail, second.tail), &columns, j+1)
 	}
 }
 
 // reflector is I − tau·vvᵀ with v = (head, tail), acting on a row of the triangle
-// and the new rows, followed by a change of that row's sign: Golub and Van Loan,
-// Matrix Computations, section 5.1. A tau of zero stands for no change at all.
+// and the new rows, followed by a change of that row's sign. With the pivot made
+// non-negative first, the head is a sum that cannot cancel.
 type reflector struct {
 	row, tail []float64
 	head, tau float64
@@ -54,11 +49,12 @@ func (h *reflector) eliminate(row []float64, j int, column []float64) {
 	if row[j] < 0 {
 		floats.Scale(-1, row[j:])
 	}
-	h.row, h.tail, h.tau = row, column, 0
+	h.row, h.tail = row, column
 	pivot, unit, below := row[j], 1.0, Dot(column, column)
 	if !isSafe(below) || !isSafe(below+pivot*pivot) {
 		largest := floats.Norm(column, math.Inf(1))
 		if largest == 0 {
+			h.head, h.tau = 1, 2 // Changes nothing.
 			return
 		}
 		unit = max(largest, pivot)
@@ -71,23 +67,11 @@ func (h *reflector) eliminate(row []float64, j int, column []float64) {
 	row[j] = norm * unit
 }
 
-// reflect applies h to the columns in [from, to).
-func (h *reflector) reflect(columns *Matrix, from, to int) {
-	if h.tau == 0 {
-		return
-	}
-	for l := from; l < to; {
-		if vectorised && (to-l)%reflectWidth == 0 {
-			reflectAVX2(h, h.row[l:to], columns.Data[l*columns.Stride:], columns.Stride)
-			l += reflectWidth
-			continue
-		}
-		column := columns.Row(l)
-		w := h.tau * (h.head*h.row[l] + Dot(h.tail, column))
-		h.row[l] = w*h.head - h.row[l]
-		Axpy(-w, h.tail, column)
-		l++
-	}
+// reflect applies h to column l.
+func (h *reflector) reflect(l int, column []float64) {
+	weight := h.tau * (h.head*h.row[l] + Dot(h.tail, column))
+	h.row[l] = weight*h.head - h.row[l]
+	Axpy(-weight, h.tail, column)
 }
 
 // isSafe reports whether a sum of squares is moderate enough that its root can

@@ -29,32 +29,40 @@ func Cholesky(a Matrix) bool {
 // SolveUpper sets x to U⁻¹x, where U is the upper triangle of the leading
 // len(x) rows and columns of u.
 func SolveUpper(u Matrix, x []float64) {
-	// The latest results are read singly and last: a vector load would wait for
-	// their stores to reach the cache.
+	// Each result waits on the one before, so the latest are used singly and last:
+	// a vector load would also wait for their stores to reach the cache.
 	const recent = 12
-	for i := len(x) - 1; i >= 0; i-- {
-		row, sum, j := u.Data[i*u.Stride:][:len(x)], x[i], len(x)
+	n, latest := len(x), 0.0
+	for i := n - 1; i >= 0; i-- {
+		row, sum, j := u.Data[i*u.Stride:][:n], x[i], n
 		if j > i+2*recent {
 			j = i + recent
 			sum -= Dot(x[j:], row[j:])
 		}
-		for j--; j > i; j-- {
+		for j--; j > i+1; j-- {
 			sum -= row[j] * x[j]
 		}
-		x[i] = sum / row[i]
+		if j > i {
+			sum -= row[j] * latest
+		}
+		latest = sum / row[i]
+		x[i] = latest
 	}
 }
 
 // InvertUpper returns the inverse of the upper triangle of the square matrix u,
 // with zeros below the diagonal.
 func InvertUpper(u Matrix) Matrix {
-	n := u.Rows
-	inverse := NewMatrix(n, n)
-	for i := n - 1; i >= 0; i-- {
-		row, pivot := inverse.Row(i), u.At(i, i)
-		Combine(row[i+1:], inverse.Slice(i+1, n, i+1, n), u.Row(i)[i+1:])
-		row[i] = -1
-		divide(row[i:], -pivot)
+	const stripWidth = 32 // A strip of the inverse stays in cache, and ends at the diagonal.
+	inverse := NewMatrix(u.Rows, u.Rows)
+	for left := 0; left < u.Rows; left += stripWidth {
+		right := min(left+stripWidth, u.Rows)
+		for i := right - 1; i >= 0; i-- {
+			row, from := inverse.Row(i)[:right], max(left, i+1)
+			Combine(row[from:], inverse.Slice(i+1, right, from, right), u.Row(i)[i+1:])
+			divide(row[from:], -u.At(i, i))
+			row[i] = 1 / u.At(i, i)
+		}
 	}
 	return inverse
 }

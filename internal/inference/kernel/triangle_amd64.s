@@ -16,8 +16,9 @@ test: \
 	CMPQ R10, DI; \
 	JNE  loop
 
+// STORE divides entries by the pivot's root and writes them back.
 #define STORE(offset, y) \
-	VMULPD  Y6, y, y; \
+	VDIVPD  Y6, y, y; \
 	VMOVUPD y, offset(DI)(AX*8)
 
 // func choleskyAVX2(a *Matrix) bool
@@ -31,7 +32,6 @@ TEXT ·choleskyAVX2(SB), NOSPLIT, $0-9
 	MOVQ   SI, DI                // The pivot's row.
 	XORQ   BX, BX                // The pivot's index.
 	VXORPD X7, X7, X7
-	MOVSD  $(1.0), X8
 
 row:
 	CMPQ         BX, R9
@@ -44,8 +44,7 @@ row:
 	JLS          done            // Not positive, or NaN.
 	VSQRTSD      X0, X0, X0
 	VMOVSD       X0, (DI)(BX*8)
-	VDIVSD       X0, X8, X6
-	VBROADCASTSD X6, Y6
+	VBROADCASTSD X0, Y6
 
 	// Single entries come first, so that the vectors line up from row to row
 	// and their loads are served from the stores just before.
@@ -60,7 +59,7 @@ ones:
 	EACH_ABOVE(above1, test1)
 	VFNMADD231SD (R10)(AX*8), X4, X0
 	NEXT_ABOVE(above1, test1)
-	VMULSD       X6, X0, X0
+	VDIVSD       X6, X0, X0
 	VMOVSD       X0, (DI)(AX*8)
 	INCQ         AX
 	JMP          ones

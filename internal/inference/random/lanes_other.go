@@ -4,6 +4,4 @@ package random
 
 var vectorised = false
 
-func proposeNormalsAVX2([]float64, *lanes, *[layers + 1]float64, *[laneCount]uint64) int {
-	panic("unreachable")
-}
+func proposeNormalsAVX2(*lanes, []float64, *batch, *[layers + 1]float64) uint64 { panic("unreachable") }

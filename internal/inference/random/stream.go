@@ -4,15 +4,12 @@ package random
 
 import "math/bits"
 
-// laneCount is the number of generators that Normals interleaves: as many as
-// fill an AVX2 register.
-const laneCount = 4
-
 // Stream is a source of variates built on xoshiro256++: Blackman and Vigna
 // (2021), ACM TOMS 47(4), 36. It is not safe for concurrent use.
 type Stream struct {
-	state xoshiro
+	state xoshiro // Serves all but the first proposals of Normals.
 	lanes lanes
+	words batch // Scratch space, kept here to spare clearing it on every call.
 }
 
 // New derives an independent stream from a seed and a path such as (purpose,
@@ -52,20 +49,6 @@ func (x *xoshiro) next() uint64 {
 	a, b, c, d := x.a, x.b, x.c, x.d
 	*x = xoshiro{a ^ b ^ d, a ^ b ^ c, a ^ c ^ b<<17, bits.RotateLeft64(b^d, 45)}
 	return bits.RotateLeft64(a+d, 23) + a
-}
-
-// lanes holds several xoshiro states word by word, as vector registers do.
-type lanes struct{ a, b, c, d [laneCount]uint64 }
-
-func (l *lanes) set(i int, x xoshiro) { l.a[i], l.b[i], l.c[i], l.d[i] = x.a, x.b, x.c, x.d }
-
-// next takes a word from every lane.
-func (l *lanes) next(words *[laneCount]uint64) {
-	for i := range words {
-		x := xoshiro{l.a[i], l.b[i], l.c[i], l.d[i]}
-		words[i] = x.next()
-		l.set(i, x)
-	}
 }
 
 // splitMix is the SplitMix64 generator, which spreads a seed over a larger

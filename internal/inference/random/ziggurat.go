@@ -82,39 +82,6 @@ func (s *Stream) Normal() float64 {
 	return s.normalOutside(x, word)
 }
 
-// Normals fills dst with standard normal draws, the same on the vectorised and
-// the portable path. They are not the draws that calls of Normal would give.
-func (s *Stream) Normals(dst []float64) {
-	whole := len(dst) - len(dst)%laneCount
-	s.laneNormals(dst[:whole])
-	for i := whole; i < len(dst); i++ {
-		dst[i] = s.Normal()
-	}
-}
-
-// laneNormals fills whole groups, each from one word of every lane. Proposals
-// that need more words take them, in order, from the scalar generator.
-func (s *Stream) laneNormals(dst []float64) {
-	var words [laneCount]uint64
-	for len(dst) > 0 {
-		if vectorised {
-			if dst = dst[proposeNormalsAVX2(dst, &s.lanes, &normal.edge, &words):]; len(dst) == 0 {
-				return
-			}
-		} else {
-			s.lanes.next(&words)
-		}
-		for i, word := range &words {
-			if x, inside := proposeNormal(word); inside {
-				dst[i] = signed(x, word)
-			} else {
-				dst[i] = s.normalOutside(x, word)
-			}
-		}
-		dst = dst[laneCount:]
-	}
-}
-
 // proposeNormal returns the magnitude that a word proposes, and whether it lies
 // in the part of its layer that is wholly under the density.
 func proposeNormal(word uint64) (x float64, inside bool) {
