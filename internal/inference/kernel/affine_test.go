@@ -18,7 +18,7 @@ func TestAffineMatchesGonum(t *testing.T) {
 		"lower":      func(i, l, depth int) bool { return 14*l <= i*depth },
 		"zero panel": func(i, _, _ int) bool { return i < 3 || i > 8 },
 	}
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for _, nonzero := range patterns {
 			for _, rows := range []int{0, 1, 2, 3, 4, 14} {
@@ -49,7 +49,7 @@ func TestAffineMatchesGonum(t *testing.T) {
 }
 
 func TestAffineDrawDoesNotDependOnItsPlace(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		const rows, draws = 6, 43
 		rng := newRand()
 		for _, depth := range depths {
@@ -66,7 +66,7 @@ func TestAffineDrawDoesNotDependOnItsPlace(t *testing.T) {
 }
 
 func TestAffineZeroRowIsExactlyItsOffset(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		a, dst := Matrix{Rows: 2, Cols: 1, Stride: 1, Data: []float64{0, 1}}, NewMatrix(2, 2)
 		NewAffine(a, []float64{0.1, 0}).Apply(dst, asRow([]float64{math.Inf(1), 1}), []float64{1, math.Inf(1)})
 		assert.Equal(t, []float64{0.1, 0.1}, dst.Row(0))

@@ -18,14 +18,16 @@ var awkward = []int{0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 37}
 func newRand() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 // onEachPath runs a test on the portable code and, if it can run here, the assembly.
-func onEachPath(t *testing.T, test func(t *testing.T)) {
+func onEachPath(t *testing.T, test func()) {
 	t.Helper()
 	if vectorised {
-		t.Run("vectorised", test)
+		t.Log("vectorised")
+		test()
 		defer func() { vectorised = true }()
 	}
 	vectorised = false
-	t.Run("portable", test)
+	t.Log("portable")
+	test()
 }
 
 // randomMatrix has entries in (−1, 1). Its rows are unaligned, and set in NaNs

@@ -20,11 +20,13 @@ func addRows(r, rows Matrix) {
 	}
 }
 
-func onEachFold(t *testing.T, test func(t *testing.T, fold func(r, rows Matrix))) {
+func onEachFold(t *testing.T, test func(fold func(r, rows Matrix))) {
 	t.Helper()
-	onEachPath(t, func(t *testing.T) {
-		t.Run("Absorb", func(t *testing.T) { test(t, absorbRows) })
-		t.Run("AddRow", func(t *testing.T) { test(t, addRows) })
+	onEachPath(t, func() {
+		t.Log("Absorb")
+		test(absorbRows)
+		t.Log("AddRow")
+		test(addRows)
 	})
 }
 
@@ -40,7 +42,7 @@ func lapackTriangle(rows Matrix) Matrix {
 }
 
 func TestAbsorbMatchesLAPACK(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for _, p := range awkward {
 			for _, m := range awkward {
@@ -62,7 +64,7 @@ func TestAbsorbMatchesLAPACK(t *testing.T) {
 }
 
 func TestFoldsKeepTheGramMatrixOfDeficientRows(t *testing.T) {
-	onEachFold(t, func(t *testing.T, fold func(r, rows Matrix)) {
+	onEachFold(t, func(fold func(r, rows Matrix)) {
 		const p = 37
 		rng := newRand()
 		for _, m := range awkward {
@@ -85,7 +87,7 @@ func TestFoldsKeepTheGramMatrixOfDeficientRows(t *testing.T) {
 }
 
 func TestFoldsAreIndifferentToColumnScales(t *testing.T) {
-	onEachFold(t, func(t *testing.T, fold func(r, rows Matrix)) {
+	onEachFold(t, func(fold func(r, rows Matrix)) {
 		const m = 50
 		scales := []float64{1e200, 1e-200, 1e-51, 1e49, 1e-160, 1e155, 1, 1e-200, 1e200}
 		p := len(scales)
@@ -106,7 +108,7 @@ func TestFoldsAreIndifferentToColumnScales(t *testing.T) {
 // Läuchli's matrix is a row of ones over δ·I. Its Gram matrix rounds to one of
 // rank 1, but R[j][j] = δ·√((j + 1)/j) for j > 0, up to a factor 1 + O(δ²).
 func TestFoldsResolveWhatTheGramMatrixLoses(t *testing.T) {
-	onEachFold(t, func(t *testing.T, fold func(r, rows Matrix)) {
+	onEachFold(t, func(fold func(r, rows Matrix)) {
 		const p, delta = 10, 1e-9
 		r, rows := NewMatrix(p, p), NewMatrix(p+1, p)
 		for j := range p {
@@ -122,7 +124,7 @@ func TestFoldsResolveWhatTheGramMatrixLoses(t *testing.T) {
 
 // Beside the row big·(1, 2), the row small·(3, 10) leaves small·(10 − 3·2).
 func TestAddRowKeepsASmallRowBesideAHugeOne(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		for _, big := range []float64{1e10, 1e100, 1e155, 1e200} {
 			huge, small := []float64{big, 2 * big}, []float64{-3 / big, -10 / big}
 			for _, order := range [][2][]float64{{huge, small}, {small, huge}} {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestCholeskyRecoversTheFactor(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for _, n := range awkward {
 			for _, extra := range []int{0, 1, 6} {
@@ -32,7 +32,7 @@ func TestCholeskyRecoversTheFactor(t *testing.T) {
 }
 
 func TestCholeskyRefusesWhatIsNotPositiveDefinite(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		for name, data := range map[string][]float64{
 			"negative":   {-1, 0, 0, 1},
 			"singular":   {1, 2, 2, 4},
@@ -55,7 +55,7 @@ func TestGibbsSweepDoesNotAllocate(t *testing.T) {
 }
 
 func TestSolveAndInvertUndoAProduct(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for _, n := range awkward {
 			whole := wellConditionedUpper(rng, n+1)

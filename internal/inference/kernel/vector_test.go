@@ -10,7 +10,7 @@ import (
 )
 
 func TestVectorsMatchGonum(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for n := range 70 {
 			x, y := randomMatrix(rng, 1, n), randomMatrix(rng, 1, n)
@@ -33,7 +33,7 @@ func TestVectorsMatchGonum(t *testing.T) {
 }
 
 func TestCombineMatchesGonum(t *testing.T) {
-	onEachPath(t, func(t *testing.T) {
+	onEachPath(t, func() {
 		rng := newRand()
 		for _, rows := range awkward {
 			for _, cols := range awkward {

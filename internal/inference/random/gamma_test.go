@@ -51,7 +51,8 @@ func TestSqueezeAcceptsOnlyWhatTheExactTestWould(t *testing.T) {
 		g := newCubedNormal(shape)
 		for range 100_000 {
 			x, u := 6*s.Uniform()-3, s.Uniform()
-			v := math.Pow(1+g.c*x, 3)
+			root := 1 + g.c*x
+			v := root * root * root
 			rejected := v <= 0 || math.Log(1-u) > x*x/2+g.d*(1-v+math.Log(v)) // The paper's form.
 			if rejected != (g.mayReject(g.c*x, u) && g.rejects(g.c*x, u)) {
 				require.Failf(t, "verdicts differ", "shape %v, x %v, u %v", shape, x, u)

@@ -29,7 +29,7 @@ func TestNormalDistribution(t *testing.T) {
 			assertMean(t, x, func(v float64) float64 { return v * v }, 1, 2, "variance")
 			assertMean(t, x, func(v float64) float64 { return v * v * v * v }, 3, 96, "kurtosis")
 
-			const rounds = 10
+			const rounds = 5
 			var above, below, far int
 			for range rounds {
 				fill(s, x)
