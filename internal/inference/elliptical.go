@@ -1,0 +1,141 @@
+package inference
+
+import (
+	"context"
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/inference/dist"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// tile is how many draws are made at a time: few enough that their normals stay in cache.
+const tile = 200
+
+// elliptical is the posterior β = centre + σ·root·z with z ~ N(0, I), which
+// holds when one σ, known or not, scales every row: the prior's too, if it has any.
+type elliptical struct {
+	centre    []float64
+	root      kernel.Matrix
+	scale     scaleLaw // nil where σ is known, and is in root
+	standard  dist.Continuous
+	transform func() *kernel.Affine
+}
+
+func (s *system) isElliptical() bool {
+	if len(s.blocks) != 1 {
+		return len(s.blocks) == 0
+	}
+	for j := range s.k {
+		if s.fixed.At(j, j) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64, err error) {
+	f := s.frameAt([]float64{1}[:len(s.blocks)])
+	e = &elliptical{centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}}
+	e.transform = sync.OnceValue(func() *kernel.Affine { return kernel.NewAffine(e.root, e.centre) })
+	fixedResidual := s.fixed.At(s.k, s.k)
+	logEvidence = s.logConstant - f.logDet - fixedResidual*fixedResidual/2
+	if len(s.blocks) == 0 {
+		return e, Exact, logEvidence, nil
+	}
+
+	// With γ integrated out, σ sees count − k residuals.
+	b := &s.blocks[0]
+	count, squares := b.count-float64(s.k), b.Residual*b.Residual
+	if prior, ok := b.prior.(InvChi2); ok {
+		nu, total := prior.Nu+count, prior.Squares+squares
+		e.scale, e.standard = conjugateScale{Nu: nu, Sigma2: total / nu}, dist.StudentT{Nu: nu}
+		if isProper(prior) {
+			logEvidence += dist.LogGammaRatio(prior.Nu/2, count/2) -
+				prior.Nu/2*math.Log1p(squares/prior.Squares) - count/2*math.Log(total/2)
+		}
+		return e, Exact, logEvidence, nil
+	}
+
+	unit := b.ownScale()
+	scale, err := tabulate(s, unit, func(u, precision float64) float64 {
+		return -count*u - squares/unit/unit*precision/2
+	})
+	if err != nil {
+		return nil, "", 0, err
+	}
+	nodes := len(scale.Nodes)
+	e.scale, e.standard = scale, &normalMixture{
+		density: scale.Density, means: make([]float64, nodes), sds: scale.atNodes(), order: s.tails.scale[0], spreads: true,
+	}
+	return e, Quadrature, logEvidence + scale.LogMass - count*math.Log(unit), nil
+}
+
+// project returns a quantity's value at centre, and its slopes along root's columns.
+func project(q Quantity, centre []float64, root kernel.Matrix) (location float64, slopes []float64) {
+	location, slopes = q.Constant, make([]float64, root.Cols)
+	for _, term := range q.Terms {
+		location += term.Weight * centre[term.Index]
+		kernel.Axpy(term.Weight, root.Row(term.Index), slopes)
+	}
+	return location, slopes
+}
+
+func (e *elliptical) marginal(q Quantity) dist.Continuous {
+	location, slopes := project(q, e.centre, e.root)
+	scale := floats.Norm(slopes, 2)
+	for _, shock := range q.Shocks {
+		if shock.Scale == Absolute && e.scale != nil {
+			return nil
+		}
+		scale = math.Hypot(scale, shock.Weight)
+	}
+	return Shifted{Location: location, Scale: scale, Standard: e.standard}
+}
+
+func (e *elliptical) scaleMarginals() (sigma, sigma2 Marginal) {
+	if e.scale == nil {
+		return nil, nil
+	}
+	return e.scale.marginals()
+}
+
+func (e *elliptical) typicalScales() []float64 {
+	if e.scale == nil {
+		return nil
+	}
+	return []float64{e.scale.typical()}
+}
+
+func (e *elliptical) newSampler(int) Sampler {
+	return &ellipticalSampler{e, kernel.NewMatrix(e.root.Cols, tile)}
+}
+
+type ellipticalSampler struct {
+	*elliptical
+	z kernel.Matrix
+}
+
+func (s *ellipticalSampler) Fill(_ context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
+	k := len(s.centre)
+	for from := 0; from < dst.Cols; from += tile {
+		to := min(from+tile, dst.Cols)
+		var sigmas []float64
+		if s.scale != nil {
+			sigmas = dst.Row(k)[from:to]
+			s.scale.fill(rng, sigmas)
+		}
+		s.transform().Apply(dst.Slice(0, k, from, to), standardNormals(rng, s.z, to-from), sigmas)
+	}
+	return dst.Cols, nil
+}
+
+// standardNormals fills the start of z's storage as a matrix with the given number of columns.
+func standardNormals(rng *random.Stream, z kernel.Matrix, cols int) kernel.Matrix {
+	z.Cols, z.Stride = cols, cols
+	rng.Normals(z.Data[:z.Rows*cols])
+	return z
+}

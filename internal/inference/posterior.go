@@ -1,0 +1,176 @@
+package inference
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/expression"
+	"credence/internal/inference/dist"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// Method is how a posterior is computed.
+type Method string
+
+// The methods, from the most exact. Draws are independent under all but Gibbs.
+const (
+	Exact       Method = "exact"
+	Quadrature  Method = "quadrature"
+	Independent Method = "independent"
+	Gibbs       Method = "gibbs"
+)
+
+// Options are a caller's say in how to draw.
+type Options struct {
+	Seed      uint64
+	Draws     int
+	Gibbs     bool // use a Markov chain, even where something better applies
+	Rejection bool // meet inequalities by discarding draws, or not at all
+}
+
+// Posterior is a fitted model. It is safe for concurrent use.
+type Posterior struct {
+	Method Method
+	// LogEvidence is the log marginal likelihood; NaN where the prior is improper or it is not known.
+	LogEvidence float64
+	// Region describes the inequalities; nil where there are none.
+	Region *Region
+
+	sys *system
+	law law
+}
+
+// law is one way to know a posterior.
+type law interface {
+	// marginal returns a quantity's distribution, or nil if only draws can show it.
+	marginal(q Quantity) dist.Continuous
+	// scaleMarginals returns those of the only σ and its square, or nils.
+	scaleMarginals() (sigma, sigma2 Marginal)
+	// typicalScales returns the unknown scales near their mode.
+	typicalScales() []float64
+	newSampler(chain int) Sampler
+}
+
+// Sampler makes the draws of one chain. Where draws are independent it keeps
+// only scratch space, and each call's draws depend on rng alone.
+type Sampler interface {
+	// Fill writes a draw in each column of dst: the coefficients, then each unknown σ.
+	// It returns how many proposals they took.
+	Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (proposals int, err error)
+}
+
+// The first step of a random stream's path says what it is for.
+const (
+	StreamDraws uint64 = iota
+	StreamShocks
+	streamPilot
+)
+
+// Fit returns the posterior of a model, by the most exact method that applies.
+func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
+	pins, err := eliminatePins(m)
+	if err != nil {
+		return nil, err
+	}
+	sys, err := newSystem(m, pins)
+	if err != nil {
+		return nil, err
+	}
+	p := &Posterior{sys: sys, LogEvidence: math.NaN()}
+	switch {
+	case options.Gibbs || len(sys.blocks) > 1:
+		p.Method = Gibbs
+		p.law, err = newGibbs(ctx, sys)
+	case sys.isElliptical():
+		p.law, p.Method, p.LogEvidence, err = newElliptical(sys)
+	default:
+		p.Method = Quadrature
+		p.law, p.LogEvidence, err = newMixture(ctx, sys)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(sys.blocks, func(b block) bool { return !isProper(b.prior) }) {
+		p.LogEvidence = math.NaN()
+	}
+	return p, p.restrict(ctx, m.Constraints, options)
+}
+
+// Marginal returns a quantity's distribution, or nil if only draws can show it.
+func (p *Posterior) Marginal(q Quantity) dist.Continuous {
+	if len(q.Terms) == 0 && len(q.Shocks) == 0 {
+		return Point(q.Constant)
+	}
+	return p.law.marginal(q)
+}
+
+// ScaleMarginals returns the distributions of the only σ and its square, or nils if only draws can show them.
+func (p *Posterior) ScaleMarginals() (sigma, sigma2 Marginal) { return p.law.scaleMarginals() }
+
+// NewSampler returns a sampler for a chain, counted from 0.
+func (p *Posterior) NewSampler(chain int) Sampler { return p.law.newSampler(chain) }
+
+// CheckDrawable refuses a posterior whose draws would overflow.
+func (p *Posterior) CheckDrawable() error { return p.sys.checkDrawable() }
+
+// Simplify rewrites a function of β so that one which the pins determine is a plain constant.
+func (p *Posterior) Simplify(l expression.Linear) expression.Linear {
+	if p.sys.pins.Rank() == 0 {
+		return l
+	}
+	if row := p.sys.restrict(l); isZero(row[:p.sys.k]) {
+		return expression.Linear{Constant: 0 - row[p.sys.k]}
+	}
+	return l
+}
+
+// Order returns the order from which a quantity's moments do not exist, exactly if that is 2 or less.
+func (p *Posterior) Order(q Quantity) float64 { return p.sys.order(q) }
+
+// ScaleOrder returns the order from which an unknown σ's moments do not exist, exactly if that is 4 or less.
+func (p *Posterior) ScaleOrder(scale int) float64 { return p.sys.tails.scale[scale] }
+
+// Flat returns a basis, one direction a row, of what the prior leaves flat.
+func (p *Posterior) Flat() kernel.Matrix {
+	return p.sys.pins.Lift(p.sys.priors.NullSpace()).Transpose()
+}
+
+// Ranks returns the rank of the prior and the number of coefficients, both after pins.
+func (p *Posterior) Ranks() (prior, coefficients int) { return p.sys.priors.Rank(), p.sys.k }
+
+// Estimate returns the augmented regression's β̂, before any inequalities, and
+// the scales at which it is weighted, or nil if β̂ is the same at all.
+func (p *Posterior) Estimate() (beta, sigmas []float64) {
+	sigmas = p.law.typicalScales()
+	beta = p.sys.pins.Solution(p.sys.frameAt(sigmas).centre)
+	if p.sys.isElliptical() {
+		return beta, nil
+	}
+	return beta, sigmas
+}
+
+// Conjugate returns the posterior in the conjugate prior's terms, or nil if it is not of that form.
+func (p *Posterior) Conjugate() *Conjugate {
+	e, ok := p.law.(*elliptical)
+	if !ok {
+		return nil
+	}
+	scale, ok := e.scale.(conjugateScale)
+	if !ok {
+		return nil
+	}
+	return &Conjugate{Mean: e.centre, Root: e.root, Nu: scale.Nu, Sigma2: scale.Sigma2}
+}
+
+// Conjugate is β | σ² ~ N(Mean, σ²·Root·Rootᵀ), σ² ~ Inv-χ²(Nu, Sigma2).
+type Conjugate struct {
+	Mean       []float64
+	Root       kernel.Matrix
+	Nu, Sigma2 float64
+}
+
+func isZero(row []float64) bool {
+	return !slices.ContainsFunc(row, func(v float64) bool { return v != 0 })
+}

@@ -1,0 +1,111 @@
+package inference
+
+import (
+	"math"
+	"slices"
+
+	"credence/internal/fault"
+	"credence/internal/inference/linear"
+)
+
+// properSigma is the mend for a scale that the data leave improper.
+const properSigma = `{"family": "inv_chi2", "nu": 3, "sigma2": …}, with sigma2 near the variance that you expect`
+
+// checkIdentified refuses flat directions that the data say nothing about.
+func (s *system) checkIdentified(fits []linear.Fit) error {
+	if s.priors.Rank() == s.k || slices.ContainsFunc(fits, func(f linear.Fit) bool { return f.Rank == s.k }) {
+		return nil
+	}
+	sets := make([]linear.Rows, len(fits))
+	for g, fit := range fits {
+		sets[g] = s.priors.Restrict(fit.Rows)
+	}
+	collinear := linear.Reveal(linear.Stack(sets...)).Collinear
+	if collinear == nil {
+		return nil
+	}
+	var names []string
+	flat := s.pins.Lift(s.priors.NullSpace())
+	for j, name := range s.names {
+		if slices.ContainsFunc(collinear, func(c int) bool { return flat.At(j, c) != 0 }) {
+			names = append(names, name)
+		}
+	}
+	const mend = "or give a prior in prior.coefficients or prior.default"
+	if len(names) == 1 {
+		return fault.New(fault.ImproperPosterior, "/prior",
+			"the data say nothing about %s, and its prior is flat: add rows that bear on it, drop it, %s", fault.List(names), mend)
+	}
+	return fault.New(fault.ImproperPosterior, "/prior",
+		"the data cannot tell %s apart (their columns are collinear, or there are too few rows), and the prior is flat: "+
+			"drop one of them, add rows, %s", fault.List(names), mend)
+}
+
+// checkExactFits refuses a scale whose posterior piles up at 0. Where n rows of
+// rank ρ can be fitted exactly, their likelihood grows as σ^(ρ−n) as σ falls, and
+// the prior must fall faster.
+func (s *system) checkExactFits() error {
+	var sets []linear.Rows
+	var labels []string
+	power := 0.0
+	for _, b := range s.blocks {
+		low, _ := b.prior.tails()
+		if b.Residual > 0 || math.IsInf(low, 1) {
+			continue
+		}
+		if low <= 0 || b.count > float64(b.Rank) {
+			return fault.New(fault.ImproperPosterior, b.priorPointer(),
+				"the model fits the rows of %s exactly (too few of them, or no noise in them), so its posterior piles up at 0: "+
+					"add rows, or give it a prior that keeps it from 0, such as %s", b.label(), properSigma)
+		}
+		sets, labels = append(sets, b.Rows), append(labels, b.name)
+		power += low - b.count
+	}
+	// Scales that are each safe can still fall together, if their groups repeat one another.
+	if len(sets) > 1 {
+		if joint := linear.Reveal(linear.Stack(sets...)); joint.Residual == 0 && power+float64(joint.Rank) <= 0 {
+			return fault.New(fault.ImproperPosterior, "/prior/group_sigma",
+				"the model fits the noise groups %s exactly and all at once, so their sigmas pile up at 0: "+
+					"merge them, or give them a prior such as %s", fault.List(labels), properSigma)
+		}
+	}
+	return nil
+}
+
+func (b *block) priorPointer() string {
+	if b.name == "" {
+		return "/prior/sigma"
+	}
+	return fault.Pointer("/prior/group_sigma", b.name)
+}
+
+// check refuses scales whose posterior does not fall off as they grow.
+func (t *tails) check(blocks []block) error {
+	for g := range blocks {
+		if t.scale[g] <= 0 {
+			return fault.New(fault.ImproperPosterior, blocks[g].priorPointer(),
+				"too few rows are left to bound %s once the coefficients with flat priors are fitted: "+
+					"add rows, or give it a proper prior such as %s", blocks[g].label(), properSigma)
+		}
+	}
+	return nil
+}
+
+// errSpread refuses a posterior that is proper in theory but overflows a float64 in practice.
+func errSpread(b *block) error {
+	return fault.New(fault.ImproperPosterior, b.priorPointer(),
+		"the posterior of %s is all but improper: it spreads over more orders of magnitude than numbers can hold. "+
+			"Add rows, or give it a firmer prior such as %s", b.label(), properSigma)
+}
+
+// checkDrawable refuses scales with tails so heavy that draws would overflow:
+// at this index, one draw in 10¹⁸ is over 10¹⁵⁰ times the typical size.
+func (s *system) checkDrawable() error {
+	const heaviest = 0.12
+	for g := range s.blocks {
+		if s.tails.scale[g] < heaviest {
+			return errSpread(&s.blocks[g])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package inference
+
+import (
+	"math"
+	"sync"
+
+	"credence/internal/inference/dist"
+	"credence/internal/inference/quadrature"
+	"credence/internal/inference/random"
+)
+
+// scaleLaw is the marginal posterior of a model's only unknown σ.
+type scaleLaw interface {
+	marginals() (sigma, sigma2 Marginal)
+	typical() float64
+	fill(rng *random.Stream, sigmas []float64)
+}
+
+// conjugateScale is σ² ~ Inv-χ²(Nu, Sigma2).
+type conjugateScale dist.InvChi2
+
+func (c conjugateScale) marginals() (sigma, sigma2 Marginal) { return dist.InvChi(c), dist.InvChi2(c) }
+
+func (c conjugateScale) typical() float64 { return math.Sqrt(c.Sigma2) }
+
+func (c conjugateScale) fill(rng *random.Stream, sigmas []float64) {
+	rng.Gammas(sigmas, c.Nu/2)
+	scale := math.Sqrt(c.Nu/2) * math.Sqrt(c.Sigma2)
+	for i, g := range sigmas {
+		sigmas[i] = scale / math.Sqrt(g)
+	}
+}
+
+// tabulatedScale is σ = unit·exp(u), with the density of u known by quadrature.
+type tabulatedScale struct {
+	*quadrature.Density
+	unit    float64
+	inverse func() *quadrature.Inverse
+}
+
+// tabulate integrates the only block's prior times a likelihood, which is given
+// u = log(σ/unit) and the relative precision (unit/σ)².
+func tabulate(s *system, unit float64, logLikelihood func(u, precision float64) float64) (*tabulatedScale, error) {
+	prior := s.blocks[0].prior
+	density, err := quadrature.New(func(u float64) float64 {
+		ratio := math.Exp(u)
+		return prior.logDensity(unit*ratio) + logLikelihood(u, 1/(ratio*ratio))
+	}, s.tails.scale[0])
+	if err != nil {
+		return nil, errSpread(&s.blocks[0])
+	}
+	return &tabulatedScale{density, unit, sync.OnceValue(density.Inverse)}, nil
+}
+
+func (t *tabulatedScale) marginals() (sigma, sigma2 Marginal) {
+	return scalePower{t.Density, t.unit, 1}, scalePower{t.Density, t.unit, 2}
+}
+
+func (t *tabulatedScale) typical() float64 { return t.unit * math.Exp(t.Nodes[t.Peak]) }
+
+func (t *tabulatedScale) fill(rng *random.Stream, sigmas []float64) {
+	inverse := t.inverse()
+	for i := range sigmas {
+		sigmas[i] = t.unit * math.Exp(inverse.At(rng.Uniform()))
+	}
+}
+
+// atNodes returns σ at each node.
+func (t *tabulatedScale) atNodes() []float64 {
+	sigmas := make([]float64, len(t.Nodes))
+	for i, u := range t.Nodes {
+		sigmas[i] = t.unit * math.Exp(u)
+	}
+	return sigmas
+}

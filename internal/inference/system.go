@@ -1,0 +1,246 @@
+package inference
+
+import (
+	"math"
+	"slices"
+
+	"credence/internal/expression"
+	"credence/internal/fault"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
+)
+
+// system is a model with its pins eliminated, as rows over the free coefficients γ.
+// The joint density of the data and γ, given the unknown scales, is (2π)^(−k/2) times
+//
+//	exp(logConstant − ‖fixed·(γ, −1)‖²/2) · Π σ^(−count)·exp(−‖rows·(γ, −1)‖²/2σ²)
+//
+// with one factor for each block. Priors and data differ only in where their rows go.
+type system struct {
+	names       []string
+	pins        *linear.Echelon // β in terms of γ
+	k           int             // the length of γ
+	priors      *linear.Echelon // over γ; what it leaves free is flat
+	fixed       kernel.Matrix   // a triangle for the rows of known variance
+	blocks      []block
+	logConstant float64 // NaN where a direction is flat
+	tails       tails
+}
+
+// block is the rows that one unknown scale governs.
+type block struct {
+	linear.Fit
+	name  string
+	count float64
+	prior ScalePrior
+}
+
+// label names the block's scale in a message.
+func (b *block) label() string {
+	if b.name == "" {
+		return "sigma"
+	}
+	return fault.Quote("sigma[" + b.name + "]")
+}
+
+// newSystem reduces a model under the given pins, and refuses it if its posterior is improper.
+func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
+	s := &system{names: m.Names, pins: pins, k: len(pins.Free())}
+	s.fixed = kernel.NewMatrix(s.k+1, s.k+1)
+	priorRows := s.addPriors(m.Priors)
+
+	fits := make([]linear.Fit, len(m.Groups))
+	for g, group := range m.Groups {
+		fits[g] = linear.Reveal(pins.Restrict(group.Data))
+	}
+	if err := s.checkIdentified(fits); err != nil {
+		return nil, err
+	}
+
+	var known []kernel.Matrix
+	for g, group := range m.Groups {
+		b := block{Fit: fits[g], name: group.Name, count: group.N, prior: group.Prior}
+		if m.Relative {
+			b.Fit = withPriorRows(b.Fit, priorRows, s.priors.Rank())
+			b.count += float64(s.priors.Rank())
+		}
+		s.logConstant += (group.LogWeight - group.N*math.Log(2*math.Pi)) / 2
+		if b.prior != nil {
+			s.blocks = append(s.blocks, b)
+			continue
+		}
+		linear.AddRows(s.fixed, b.Rows.Matrix, 1/group.SD)
+		s.logConstant -= b.count * math.Log(group.SD)
+		known = append(known, b.Rows.Matrix)
+	}
+	if !m.Relative {
+		linear.AddRows(s.fixed, priorRows, 1)
+	}
+	if len(s.blocks) == 0 {
+		return s, nil
+	}
+	if err := s.checkExactFits(); err != nil {
+		return nil, err
+	}
+	s.tails = newTails(s.blocks, s.anchors(m.Relative, priorRows, known))
+	return s, s.tails.check(s.blocks)
+}
+
+// eliminatePins gathers the prior rows with no spread and the equality constraints.
+func eliminatePins(m *Model) (*linear.Echelon, error) {
+	k := len(m.Names)
+	pins := linear.NewEchelon(k)
+	for _, row := range m.Priors {
+		if row.SD == 0 && !pins.Add(dense(row.Linear, k)) {
+			return nil, fault.New(fault.InvalidPrior, row.Pointer,
+				"this prior pins a value that other priors with sd 0 pin elsewhere: remove one, or give it a positive sd")
+		}
+	}
+	for _, c := range m.Constraints {
+		if c.Relation == expression.Equal && !pins.Add(dense(c.Linear, k)) {
+			return nil, fault.New(fault.InfeasibleConstraints, c.Pointer,
+				"%s contradicts the equalities before it, or a prior with sd 0: remove or change one of them", fault.Quote(c.Text))
+		}
+	}
+	return pins, nil
+}
+
+// restrict returns "l = 0" as a row over γ.
+func (s *system) restrict(l expression.Linear) []float64 {
+	row := dense(l, len(s.names))
+	s.pins.Eliminate(row)
+	return s.pins.Compact(row)
+}
+
+// addPriors multiplies the prior rows into one normalised density, and returns
+// rows for it. Rows that outnumber their rank disagree among themselves; that
+// misfit belongs to the normalising constant, not to the evidence about σ.
+func (s *system) addPriors(priors []PriorRow) kernel.Matrix {
+	s.priors = linear.NewEchelon(s.k)
+	rows, count := kernel.NewMatrix(len(priors), s.k+1), 0
+	for _, prior := range priors {
+		if prior.SD == 0 {
+			continue
+		}
+		row := s.restrict(prior.Linear)
+		for j, v := range row {
+			rows.Set(count, j, v/prior.SD)
+		}
+		count++
+		row[s.k] = 0
+		s.priors.Add(row)
+	}
+	rows = rows.Slice(0, count, 0, s.k+1)
+
+	rank := s.priors.Rank()
+	if rank < s.k {
+		s.logConstant = math.NaN()
+		if count == rank {
+			return rows
+		}
+	}
+	// Factor with the independent columns first: the leading rows are then the whole density.
+	order := slices.Concat(slices.Sorted(slices.Values(s.priors.Pivots())), s.priors.Free(), []int{s.k})
+	r, row := kernel.NewMatrix(s.k+1, s.k+1), make([]float64, s.k+1)
+	for i := range count {
+		for at, j := range order {
+			row[at] = rows.At(i, j)
+		}
+		kernel.AddRow(r, row)
+	}
+	s.logConstant += linear.LogDet(r, rank)
+	return linear.Root{U: r.Slice(0, rank, 0, s.k+1), Order: order}.Rows()
+}
+
+// withPriorRows adds the rows of a prior that is relative to σ to the data that σ governs.
+func withPriorRows(data linear.Fit, priorRows kernel.Matrix, rank int) linear.Fit {
+	if rank == 0 {
+		return data
+	}
+	k := priorRows.Cols - 1
+	r := kernel.NewMatrix(k+1, k+1)
+	linear.AddRows(r, data.Rows.Matrix, 1)
+	linear.AddRows(r, priorRows, 1)
+	fit := linear.Fit{Rows: linear.Rows{Matrix: r, Rounding: data.Rows.Rounding}, Rank: k, Residual: math.Abs(r.At(k, k))}
+	if data.Residual == 0 {
+		// The data alone are fitted exactly. So is the whole, if the prior agrees with them.
+		tolerance := data.Rows.Rounding[k]
+		for j, v := range linear.LeastSquares(r) {
+			tolerance += math.Abs(v) * data.Rows.Rounding[j]
+		}
+		if fit.Residual <= tolerance || data.Rank+rank == k {
+			fit.Residual = 0
+			r.Set(k, k, 0)
+		}
+	}
+	return fit
+}
+
+// anchors returns the equations for the directions that rows of known variance
+// hold in place. What they leave free spreads with the unknown scales.
+func (s *system) anchors(relative bool, priorRows kernel.Matrix, known []kernel.Matrix) *linear.Echelon {
+	switch {
+	case relative:
+		return linear.NewEchelon(s.k)
+	case len(known) == 0:
+		return s.priors
+	}
+	anchors := linear.NewEchelon(s.k)
+	for _, rows := range append(known, priorRows) {
+		for i := range rows.Rows {
+			row := slices.Clone(rows.Row(i))
+			row[s.k] = 0
+			anchors.Add(row)
+		}
+	}
+	return anchors
+}
+
+// frame is the normal posterior of γ given the scales: γ = centre + root·θ, θ ~ N(0, I).
+type frame struct {
+	sigmas   []float64
+	centre   []float64
+	root     kernel.Matrix
+	logDet   float64 // of root's inverse
+	residual float64 // the norm of all the weighted residuals at centre
+}
+
+// frameAt solves the augmented regression at the given scales.
+func (s *system) frameAt(sigmas []float64) frame {
+	r := s.fixed.Clone()
+	for g, b := range s.blocks {
+		linear.AddRows(r, b.Rows.Matrix, 1/sigmas[g])
+	}
+	return frame{
+		sigmas:   sigmas,
+		centre:   linear.LeastSquares(r),
+		root:     kernel.InvertUpper(r.Slice(0, s.k, 0, s.k)),
+		logDet:   linear.LogDet(r, s.k),
+		residual: math.Abs(r.At(s.k, s.k)),
+	}
+}
+
+// whiten rewrites weight·rows over θ.
+func (f *frame) whiten(rows kernel.Matrix, weight float64) kernel.Matrix {
+	k := len(f.centre)
+	product := kernel.Product(rows.Slice(0, rows.Rows, 0, k), f.root)
+	out := kernel.NewMatrix(rows.Rows, k+1)
+	for i := range rows.Rows {
+		kernel.Axpy(weight, product.Row(i), out.Row(i)[:k])
+		out.Set(i, k, weight*(rows.At(i, k)-kernel.Dot(rows.Row(i)[:k], f.centre)))
+	}
+	return out
+}
+
+// ownScale guesses a block's σ from its own rows alone.
+func (b *block) ownScale() float64 {
+	squares := b.Residual * b.Residual
+	for i := 0; squares == 0 && i < b.Rows.Rows; i++ {
+		y := b.Rows.At(b.Rows.Rows-1-i, b.Rows.Cols-1)
+		squares = y * y
+	}
+	if squares == 0 {
+		squares = 1
+	}
+	return b.prior.mode(max(b.count-float64(b.Rank), 3), squares)
+}
