@@ -1,7 +1,5 @@
 package report
 
-import "credence/internal/model"
-
 // Summary is a posterior in figures, as the summary routes return it.
 type Summary struct {
 	Method                string            `json:"method"`
@@ -21,8 +19,6 @@ type Summary struct {
 	Warnings              []Warning         `json:"warnings"`
 	Proposals             Proposals         `json:"-"`
 }
-
-var _ = model.Spec{}
 
 // Number is a figure that may not exist. NaN and the infinities are written as null.
 type Number float64

@@ -1,0 +1,234 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"credence/internal/fault"
+	"credence/internal/formula"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
+	"credence/internal/limit"
+)
+
+// largest bounds the size of data and priors, and 1/largest that of a scale, so that variances stay finite.
+const largest = 1e100
+
+// Data is a regression's data, folded.
+type Data struct {
+	formula *formula.Formula // nil for a design taken as it is
+	names   []string         // the columns of such a design
+	levels  [][]string       // of each variable of the formula; nil where it is numeric
+	slots   []int            // each term's place among the numeric terms; −1 where it has no numeric variable
+	width   int              // the number of numeric terms
+	groups  []string         // the noise groups; nil if there are none
+	cells   []cell
+	dropped int
+
+	// Under a noise matrix, every row is a cell, and rows says which row of the input.
+	rows []int32
+	// Sufficient statistics come as a factor of [X y], in place of cells.
+	stats *linear.Rows
+	n     float64
+}
+
+// Fold reads the data that a specification uses.
+func Fold(ctx context.Context, spec *Spec, source Source, limits *limit.Limits) (*Data, error) {
+	if err := spec.Noise.check(source); err != nil {
+		return nil, err
+	}
+	switch {
+	case source.Table != nil && spec.Formula == "":
+		return nil, fault.New(fault.InvalidFormula, "/formula", `a table needs a formula, such as "y ~ x1 + x2"`)
+	case source.Table != nil:
+		return foldTable(ctx, spec, source.Table, limits)
+	case spec.Formula != "":
+		return nil, fault.New(fault.InvalidFormula, "/formula",
+			"x and y, and stats, are taken as they are: remove the formula, or send the data as columns or rows")
+	case source.Matrix != nil:
+		return foldMatrix(ctx, spec, source.Matrix, limits)
+	default:
+		return foldStats(source.Stats, limits)
+	}
+}
+
+// foldCells folds each set of rows into a cell.
+func (d *Data) foldCells(ctx context.Context, f *folder, sets [][]int32) error {
+	d.cells = make([]cell, len(sets))
+	for i, rows := range sets {
+		var err error
+		if d.cells[i], err = f.fold(ctx, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apart returns each row as a set of its own, since a noise matrix lets none be pooled.
+func (d *Data) apart(rows []int32) [][]int32 {
+	d.rows = rows
+	return slices.Collect(slices.Chunk(rows, 1))
+}
+
+func foldMatrix(ctx context.Context, spec *Spec, m *Matrix, limits *limit.Limits) (*Data, error) {
+	if len(m.X) != len(m.Y) {
+		return nil, fault.New(fault.InvalidData, "/data/y", "x has %d rows and y has %d values: give one y for each row", len(m.X), len(m.Y))
+	}
+	k := len(m.Names)
+	if len(m.X) > 0 {
+		k = len(m.X[0])
+	}
+	d, err := asItIs(m.Names, k, "/data/names", limits)
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range m.X {
+		if len(row) != k {
+			return nil, fault.New(fault.InvalidData, fault.Pointer("/data/x", i),
+				"row %d of x has %d values and row 1 has %d: make the rows equally long", i+1, len(row), k)
+		}
+	}
+	columns, rows := kernel.NewMatrix(k+1, len(m.Y)), make([]int32, 0, len(m.Y))
+	for i, row := range m.X {
+		complete := true
+		for j := range k + 1 {
+			v := m.Y[i]
+			if j < k {
+				v = row[j]
+			}
+			columns.Set(j, i, v)
+			if math.Abs(v) <= largest {
+				continue
+			}
+			name, pointer := "y", fault.Pointer("/data/y", i)
+			if j < k {
+				name, pointer = d.names[j], fault.Pointer("/data/x", i, j)
+			}
+			if !math.IsNaN(v) {
+				return nil, errUnusable(pointer, name, i, v)
+			}
+			if complete = false; spec.Missing != "drop" {
+				return nil, errMissing(pointer, name, i)
+			}
+		}
+		if complete {
+			rows = append(rows, int32(i))
+		}
+	}
+	if err := d.countDropped(len(m.Y), len(rows)); err != nil {
+		return nil, err
+	}
+
+	terms := make([]product, k+1)
+	for j := range terms {
+		terms[j] = product{columns.Row(j)}
+	}
+	sets := slices.Collect(slices.Chunk(rows, max(len(rows), 1)))
+	if spec.Noise.matrix() != nil {
+		sets = d.apart(rows)
+	}
+	return d, d.foldCells(ctx, newFolder(terms, nil, len(rows)), sets)
+}
+
+func foldStats(s *Stats, limits *limit.Limits) (*Data, error) {
+	k := len(s.XtY)
+	d, err := asItIs(s.Names, k, "/data/stats/names", limits)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCount(s.N, "/data/stats/n"); err != nil {
+		return nil, err
+	}
+	if len(s.XtX) != k || slices.ContainsFunc(s.XtX, func(row []float64) bool { return len(row) != k }) {
+		return nil, fault.New(fault.InvalidData, "/data/stats/xtx", "xty has %d values, so xtx must be %d by %d", k, k, k)
+	}
+	gram := make([][]float64, 0, k+1)
+	for i, row := range s.XtX {
+		gram = append(gram, append(slices.Clip(row), s.XtY[i]))
+	}
+	gram = append(gram, append(slices.Clip(s.XtY), s.YtY))
+	root, err := linear.NewRoot(gram)
+	if err != nil {
+		return nil, fault.New(fault.InvalidData, "/data/stats",
+			"no data have these statistics: the matrix of xtx, xty and yty %v. Check them, and send them to full precision", err)
+	}
+	if float64(root.U.Rows) > s.N {
+		return nil, fault.New(fault.InvalidData, "/data/stats/n",
+			"these statistics need at least %d rows, and n is %g: check n, and send the sums to full precision", root.U.Rows, s.N)
+	}
+	// Sums of squares hold half the digits that rows do.
+	const lostDigits, resolution = 3e-6, 2e-8
+	d.n, d.stats = s.N, &linear.Rows{Matrix: root.Rows(), Rounding: make([]float64, k+1)}
+	for i, j := range root.Order {
+		norm := math.Sqrt(gram[j][j])
+		if norm > largest || i < root.U.Rows && root.U.At(i, i) < lostDigits*norm {
+			return nil, fault.New(fault.InvalidData, "/data/stats",
+				"these sums have lost too many digits to be trusted, as happens when a column is large beside its spread: "+
+					"subtract a typical value from each column before summing, or send the rows")
+		}
+		d.stats.Rounding[j] = resolution * norm
+	}
+	return d, nil
+}
+
+// asItIs starts the data of a design whose k columns are its coefficients.
+func asItIs(names []string, k int, pointer string, limits *limit.Limits) (*Data, error) {
+	if err := limit.Check(float64(k), limits.Coefficients, "max-coefficients", "coefficients", "/data"); err != nil {
+		return nil, err
+	}
+	if names == nil {
+		for j := range k {
+			names = append(names, "x"+strconv.Itoa(j+1))
+		}
+	}
+	if len(names) != k {
+		return nil, fault.New(fault.InvalidData, pointer, "there are %d names for %d columns: give one for each", len(names), k)
+	}
+	if name, found := repeated(names); found {
+		return nil, fault.New(fault.InvalidData, pointer, "the name %s is given twice: give each column its own", fault.Quote(name))
+	}
+	return &Data{names: names, width: k}, nil
+}
+
+func repeated(names []string) (string, bool) {
+	sorted := slices.Sorted(slices.Values(names))
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i] == sorted[i-1] {
+			return sorted[i], true
+		}
+	}
+	return "", false
+}
+
+func (d *Data) countDropped(rows, kept int) error {
+	if d.dropped = rows - kept; kept == 0 && rows > 0 {
+		return fault.New(fault.InvalidData, "/data",
+			"all %d rows are dropped, for a missing value or a weight of 0: check the columns that the model uses", rows)
+	}
+	return nil
+}
+
+func errMissing(pointer, name string, row int) error {
+	return fault.New(fault.InvalidData, pointer,
+		`%s is missing in row %d: fill it in, or set "missing": "drop" to leave such rows out`, fault.Quote(name), row+1)
+}
+
+func errUnusable(pointer, name string, row int, value float64) error {
+	problem := fmt.Sprintf("is %g, beyond the %g that can be squared safely: rescale it", value, largest)
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		problem = "has no finite value: log needs a positive number, sqrt one that is not negative, and a divisor cannot be 0. " +
+			"Change the formula or remove the row"
+	}
+	return fault.New(fault.InvalidData, pointer, "in row %d, %s %s", row+1, fault.Quote(name), problem)
+}
+
+// checkCount refuses a stated number of rows too large for a float64 to count.
+func checkCount(n float64, pointer string) error {
+	if n > 1e15 {
+		return fault.New(fault.InvalidData, pointer, "n is %g, and the most that can be counted is 1e15: check it", n)
+	}
+	return nil
+}

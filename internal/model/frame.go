@@ -1,0 +1,115 @@
+package model
+
+import (
+	"math"
+
+	"credence/internal/fault"
+	"credence/internal/formula"
+	"credence/internal/table"
+)
+
+// frame reads a formula's variables from a table, for fitting or for predicting.
+// The first fault sticks, and later reads return harmless values.
+type frame struct {
+	table *table.Table
+	// onMissing is told of each missing value, and may refuse it. Otherwise its row is skipped.
+	onMissing func(pointer, name string, row int) error
+	skipped   []bool
+	checked   map[string][]float64
+	err       error
+}
+
+func newFrame(t *table.Table, onMissing func(pointer, name string, row int) error) *frame {
+	return &frame{table: t, onMissing: onMissing, skipped: make([]bool, t.Len()), checked: map[string][]float64{}}
+}
+
+func (f *frame) fail(err error) {
+	if f.err == nil {
+		f.err = err
+	}
+}
+
+// require refuses a column that the table lacks.
+func (f *frame) require(name, pointer string) {
+	if !f.table.Has(name) {
+		f.fail(fault.New(fault.InvalidData, pointer, "there is no column %s: %s", fault.Quote(name), fault.Suggest(name, f.table.Names())))
+	}
+}
+
+func (f *frame) missing(name string, row int) {
+	if f.skipped[row] = true; f.onMissing != nil && f.err == nil {
+		f.err = f.onMissing(f.table.Pointer(name, row), name, row)
+	}
+}
+
+// numbers reads a numeric column.
+func (f *frame) numbers(name string) []float64 {
+	if values, ok := f.checked[name]; ok {
+		return values
+	}
+	values, err := f.table.Numbers(name)
+	if err != nil {
+		f.fail(err)
+		values = make([]float64, f.table.Len())
+	}
+	for row, v := range values {
+		if math.IsNaN(v) {
+			f.missing(name, row)
+		}
+	}
+	f.checked[name] = values
+	return values
+}
+
+// factor reads a column as labels.
+func (f *frame) factor(name string) table.Factor {
+	factor, err := f.table.Factor(name)
+	f.fail(err)
+	for row, code := range factor.Codes {
+		if code < 0 {
+			f.missing(name, row)
+		}
+	}
+	return factor
+}
+
+// load reads the columns under numeric variables, so that all missing values are known before any is evaluated.
+func (f *frame) load(variables ...formula.Variable) {
+	for _, v := range variables {
+		for _, name := range v.Columns() {
+			f.numbers(name)
+		}
+	}
+}
+
+// evaluate returns a numeric variable's values, which must be usable in every row that is not skipped.
+func (f *frame) evaluate(v formula.Variable) []float64 {
+	var values []float64
+	if v.Column != "" {
+		values = f.numbers(v.Column)
+	} else {
+		values = make([]float64, f.table.Len())
+		v.Eval(values, f.numbers, 0, len(values))
+	}
+	for row, value := range values {
+		if !(math.Abs(value) <= largest) && !f.skipped[row] && f.err == nil {
+			pointer := "/formula"
+			if columns := v.Columns(); len(columns) > 0 {
+				pointer = f.table.Pointer(columns[0], row)
+			}
+			f.err = errUnusable(pointer, v.Name, row, value)
+		}
+	}
+	return values
+}
+
+// positive refuses values of a weight or an sd that are not positive and of a workable size.
+func (f *frame) positive(name string, values []float64) {
+	for row, v := range values {
+		if (v < 1/largest || v > largest) && !f.skipped[row] && f.err == nil {
+			f.err = fault.New(fault.InvalidData, f.table.Pointer(name, row),
+				"%s is %g in row %d, but a weight or an sd must be positive, between %g and %g: mend or remove the row",
+				fault.Quote(name), v, row+1, 1/largest, largest)
+		}
+	}
+}

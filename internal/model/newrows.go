@@ -1,0 +1,102 @@
+package model
+
+import (
+	"slices"
+
+	"credence/internal/fault"
+)
+
+// newRows is the variables of the rows to predict.
+type newRows struct {
+	*frame
+	model   *Model
+	values  [][]float64 // of each numeric variable
+	codes   [][]int     // of each factor, into levels
+	levels  [][]string  // the data's, then any new ones
+	offsets [][]float64
+}
+
+func errMissingInNewRow(pointer, name string, row int) error {
+	return fault.New(fault.InvalidData, pointer, "%s is missing in row %d of predict: fill it in, or remove the row", fault.Quote(name), row+1)
+}
+
+func (r *newRows) read(fromPrior bool) {
+	data := r.model.data
+	for _, name := range data.names {
+		r.require(name, "/predict")
+		r.values = append(r.values, r.numbers(name))
+	}
+	if data.formula == nil {
+		return
+	}
+	for _, v := range slices.Concat(data.formula.Variables, data.formula.Offsets) {
+		for _, name := range v.Columns() {
+			r.require(name, "/predict")
+		}
+	}
+	count := len(data.formula.Variables)
+	r.values, r.codes, r.levels = make([][]float64, count), make([][]int, count), slices.Clone(data.levels)
+	for i, v := range data.formula.Variables {
+		if data.levels[i] == nil {
+			r.values[i] = r.evaluate(v)
+		} else {
+			r.readFactor(i, v.Column, fromPrior)
+		}
+	}
+	for _, offset := range data.formula.Offsets {
+		r.offsets = append(r.offsets, r.evaluate(offset))
+	}
+}
+
+func (r *newRows) readFactor(i int, name string, fromPrior bool) {
+	factor := r.factor(name)
+	if r.err != nil {
+		return
+	}
+	known := r.levels[i]
+	recode := match(factor.Levels, known)
+	r.codes[i] = make([]int, len(factor.Codes))
+	for row, code := range factor.Codes {
+		if level := factor.Levels[code]; recode[code] < 0 {
+			if prior := r.model.spec.Prior.Default; !fromPrior || prior == nil {
+				r.fail(fault.New(fault.InvalidData, r.table.Pointer(name, row),
+					`the data have no level %s of %s (%s). To draw a new level's coefficients from the prior, set "new_levels": "prior" and give prior.default`,
+					fault.Quote(level), fault.Quote(name), fault.Suggest(level, known)))
+				return
+			}
+			recode[code] = len(r.levels[i])
+			r.levels[i] = append(slices.Clip(r.levels[i]), level)
+		}
+		r.codes[i][row] = recode[code]
+	}
+}
+
+// match returns each level's place among the known ones, or −1.
+func match(levels, known []string) []int {
+	places := make(map[string]int, len(known))
+	for i, level := range known {
+		places[level] = i + 1
+	}
+	matched := make([]int, len(levels))
+	for i, level := range levels {
+		matched[i] = places[level] - 1
+	}
+	return matched
+}
+
+// value returns a column's entry in a row that it applies to.
+func (r *newRows) value(c *column, row int) float64 {
+	switch {
+	case c.slot < 0:
+		return 1
+	case r.model.data.formula == nil:
+		return r.values[c.slot][row]
+	}
+	value := 1.0
+	for _, i := range r.model.data.formula.Terms[c.term] {
+		if r.codes[i] == nil {
+			value *= r.values[i][row]
+		}
+	}
+	return value
+}

@@ -1,0 +1,108 @@
+package model
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/fault"
+	"credence/internal/inference"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
+)
+
+// centredRows counts the rows that describe the spread within and between cells.
+func centredRows(cells []*cell) int {
+	count := 0
+	if len(cells) > 1 {
+		count = len(cells)
+	}
+	for _, c := range cells {
+		count += c.spread.Rows
+	}
+	return count
+}
+
+// pool codes cells and joins them: a first row for their mean, then rows for the spread about it.
+func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group, error) {
+	width := len(columns) + 1
+	var group inference.Group
+	mean, row, weight := make([]float64, width), make([]float64, width), 0.0
+	for _, c := range cells {
+		group.N, group.LogWeight, weight = group.N+c.n, group.LogWeight+c.logWeight, weight+c.weight
+		code(row, columns, c, 1, c.centre)
+		kernel.Axpy(-1, mean, row)
+		kernel.Axpy(c.weight/weight, row, mean)
+	}
+
+	count := centredRows(cells)
+	rows := kernel.NewMatrix(1+min(count, width), width)
+	kernel.Axpy(math.Sqrt(weight), mean, rows.Row(0))
+	spread := newStack(rows.Slice(1, rows.Rows, 0, width), count)
+	for _, c := range cells {
+		if len(cells) > 1 {
+			code(row, columns, c, 1, c.centre)
+			kernel.Axpy(-1, mean, row)
+			floats.Scale(math.Sqrt(c.weight), row)
+			spread.add(row)
+		}
+		for i := range c.spread.Rows {
+			code(row, columns, c, 0, c.spread.Row(i))
+			spread.add(row)
+		}
+		if err := ctx.Err(); err != nil {
+			return group, err
+		}
+	}
+	spread.flush()
+
+	// Storing a value rounds it by an ulp or so; arithmetic errs only in proportion to the spread.
+	const stored, computed = 1e-15, 1e-12
+	group.Data = linear.Rows{Matrix: rows, Rounding: make([]float64, width)}
+	byColumn := rows.Transpose()
+	for j := range width {
+		level, scatter := math.Abs(byColumn.At(j, 0)), floats.Norm(byColumn.Row(j)[1:], 2)
+		if !(level+scatter < 1e150) {
+			return group, fault.New(fault.InvalidData, "/data", "the terms of the model are too large to be squared: rescale the columns or the weights")
+		}
+		group.Data.Rounding[j] = stored*level + computed*scatter
+	}
+	return group, nil
+}
+
+// stack collects rows in dst: as they are if they fit, and otherwise as their triangle.
+type stack struct {
+	dst   kernel.Matrix
+	chunk kernel.Matrix // rows that wait to be absorbed, transposed; unused if the rows fit
+	next  int
+}
+
+func newStack(dst kernel.Matrix, count int) *stack {
+	s := &stack{dst: dst}
+	if count > dst.Rows {
+		s.chunk = kernel.NewMatrix(dst.Cols, min(count, kernel.ChunkRows))
+	}
+	return s
+}
+
+func (s *stack) add(row []float64) {
+	if s.chunk.Rows == 0 {
+		copy(s.dst.Row(s.next), row)
+		s.next++
+		return
+	}
+	for j, v := range row {
+		s.chunk.Set(j, s.next, v)
+	}
+	if s.next++; s.next == s.chunk.Cols {
+		s.flush()
+	}
+}
+
+func (s *stack) flush() {
+	if s.chunk.Rows > 0 && s.next > 0 {
+		kernel.Absorb(s.dst, s.chunk.Slice(0, s.chunk.Rows, 0, s.next))
+		s.next = 0
+	}
+}

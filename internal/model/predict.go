@@ -1,0 +1,158 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"credence/internal/expression"
+	"credence/internal/fault"
+	"credence/internal/inference"
+	"credence/internal/limit"
+	"credence/internal/table"
+)
+
+// Prediction is a new row's mean response, and the noise that it would be observed with.
+type Prediction struct {
+	Expected inference.Quantity
+	Noise    *inference.Shock // nil where the row does not say enough to know it
+}
+
+// Observed returns the response with its noise, which must be known.
+func (p Prediction) Observed() inference.Quantity {
+	return inference.Quantity{Linear: p.Expected.Linear, Shocks: append(slices.Clip(p.Expected.Shocks), *p.Noise)}
+}
+
+// Predict codes new rows. With fromPrior, the coefficients of a level that the
+// data lack are drawn from the default prior; without, such a level is refused.
+func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([]Prediction, error) {
+	if err := limit.Check(float64(t.Len()), limits.Predictions, "max-predictions", "rows to predict", "/predict"); err != nil {
+		return nil, err
+	}
+	held := float64(t.Len()) * float64(m.data.width+len(m.data.slots))
+	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its rows to predict", "/predict"); err != nil {
+		return nil, err
+	}
+	rows := &newRows{frame: newFrame(t, errMissingInNewRow), model: m}
+	rows.read(fromPrior)
+	if rows.err != nil {
+		return nil, rows.err
+	}
+	design, err := newDesign(m.data, rows.levels, limits)
+	if err != nil {
+		return nil, err
+	}
+	fitted := match(design.names, m.Core.Names) // each column's coefficient; −1 for one of a new level
+
+	predictions, levels := make([]Prediction, t.Len()), make([]int, len(rows.codes))
+	for row := range predictions {
+		q := &predictions[row].Expected
+		for _, offset := range rows.offsets {
+			q.Constant += offset[row]
+		}
+		for i, codes := range rows.codes {
+			if codes != nil {
+				levels[i] = codes[row]
+			}
+		}
+		for j := range design.columns {
+			column := &design.columns[j]
+			if !column.appliesTo(levels) {
+				continue
+			}
+			switch value := rows.value(column, row); {
+			case math.Abs(value) > largest:
+				return nil, errUnusable("/predict", design.names[j], row, value)
+			case value == 0:
+			case fitted[j] >= 0:
+				q.Terms = append(q.Terms, expression.Term{Index: fitted[j], Weight: value})
+			default:
+				m.addFromPrior(q, value, t.Len()+j)
+			}
+		}
+	}
+	return predictions, m.addNoise(predictions, t, fromPrior)
+}
+
+// addFromPrior adds value times a coefficient that only the default prior knows of.
+func (m *Model) addFromPrior(q *inference.Quantity, value float64, source int) {
+	prior := m.spec.Prior.Default
+	q.Constant += value * prior.Mean
+	shock := inference.Shock{Source: source, Weight: value * prior.SD, Scale: inference.Absolute}
+	if m.Core.Relative {
+		shock = m.noiseShocks()[0].times(value*prior.SD, source)
+	}
+	if shock.Weight != 0 {
+		q.Shocks = append(q.Shocks, shock)
+	}
+}
+
+// unitNoise is one group's σ·z.
+type unitNoise inference.Shock
+
+func (u unitNoise) times(weight float64, source int) inference.Shock {
+	return inference.Shock{Source: source, Weight: u.Weight * weight, Scale: u.Scale}
+}
+
+func (m *Model) noiseShocks() []unitNoise {
+	shocks, scale := make([]unitNoise, len(m.Core.Groups)), 0
+	for g, group := range m.Core.Groups {
+		if group.Prior == nil {
+			shocks[g] = unitNoise{Weight: group.SD, Scale: inference.Absolute}
+		} else {
+			shocks[g] = unitNoise{Weight: 1, Scale: scale}
+			scale++
+		}
+	}
+	return shocks
+}
+
+// addNoise gives each new row the noise of its group and weight, where it says enough to know them.
+func (m *Model) addNoise(predictions []Prediction, t *table.Table, fromPrior bool) error {
+	noise := &m.spec.Noise
+	if noise.matrix() != nil {
+		return nil
+	}
+	optional := func(name string) (*frame, []float64) {
+		f := newFrame(t, nil)
+		values := f.numbers(name)
+		f.positive(name, values)
+		return f, values
+	}
+	weightFrame, weights := optional(noise.Weights)
+	sdFrame, sds := optional(noise.sdColumn())
+	groupFrame := newFrame(t, nil)
+	groups := groupFrame.factor(noise.Groups)
+	for _, f := range []*frame{weightFrame, sdFrame, groupFrame} {
+		if f.err != nil {
+			return f.err
+		}
+	}
+
+	places, shocks := match(groups.Levels, m.data.groups), m.noiseShocks()
+	for row := range predictions {
+		group, multiple := 0, 1.0
+		if noise.Groups != "" {
+			if groupFrame.skipped[row] {
+				continue
+			}
+			level := groups.Levels[groups.Codes[row]]
+			if group = places[groups.Codes[row]]; group < 0 {
+				if fromPrior {
+					continue
+				}
+				return fault.New(fault.InvalidData, t.Pointer(noise.Groups, row),
+					"there is no noise group %s: %s", fault.Quote(level), fault.Suggest(level, m.data.groups))
+			}
+		}
+		if noise.sdColumn() != "" {
+			if multiple = sds[row]; sdFrame.skipped[row] {
+				continue
+			}
+		}
+		if noise.Weights != "" && !weightFrame.skipped[row] {
+			multiple /= math.Sqrt(weights[row])
+		}
+		predictions[row].Noise = new(shocks[group].times(multiple, row))
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+package model
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"credence/internal/fault"
+	"credence/internal/formula"
+	"credence/internal/inference/kernel"
+	"credence/internal/limit"
+	"credence/internal/table"
+)
+
+func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Limits) (*Data, error) {
+	noise := &spec.Noise
+	parsed, err := formula.Parse(spec.Formula, t.Names(), noise.weightColumns(), limits)
+	if err != nil {
+		return nil, fault.At("/formula", err)
+	}
+	held := float64(t.Len()) * float64(len(parsed.Variables)+len(parsed.Offsets))
+	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its variables", "/data"); err != nil {
+		return nil, err
+	}
+	d := &Data{formula: parsed, levels: make([][]string, len(parsed.Variables))}
+	f := newFrame(t, errMissing)
+	if spec.Missing == "drop" {
+		f.onMissing = nil
+	}
+
+	// First find the rows that are left out, so that nothing in them is judged.
+	f.load(parsed.Response)
+	f.load(parsed.Offsets...)
+	factors := make([]table.Factor, len(parsed.Variables)+1) // the noise groups last
+	isFactor := make([]bool, len(factors))
+	for i, v := range parsed.Variables {
+		if isFactor[i] = v.Factor || v.Column != "" && !t.IsNumeric(v.Column); isFactor[i] {
+			factors[i] = f.factor(v.Column)
+		} else {
+			f.load(v)
+		}
+	}
+	groups := len(parsed.Variables)
+	if isFactor[groups] = noise.Groups != ""; isFactor[groups] {
+		f.require(noise.Groups, "/noise/groups")
+		factors[groups] = f.factor(noise.Groups)
+	}
+	weights := noise.readWeights(f)
+	terms := d.numericTerms(f, isFactor)
+	if f.err != nil {
+		return nil, f.err
+	}
+	rows := slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return f.skipped[row] })
+	if err := d.countDropped(t.Len(), len(rows)); err != nil {
+		return nil, err
+	}
+
+	var codes [][]int32
+	for i := range factors {
+		if isFactor[i] {
+			factors[i] = observed(factors[i], rows)
+			codes = append(codes, factors[i].Codes)
+			if i < groups {
+				d.levels[i] = factors[i].Levels
+			}
+		}
+	}
+	d.groups = factors[groups].Levels
+	if err := d.checkSize(noise, limits); err != nil {
+		return nil, err
+	}
+	sets := partition(rows, codes)
+	if noise.matrix() != nil {
+		sets = d.apart(rows)
+	}
+	held = float64(d.width+1) * float64(min(len(rows), len(sets)*(d.width+2)))
+	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its folded data", "/data"); err != nil {
+		return nil, err
+	}
+	if err := d.foldCells(ctx, newFolder(terms, weights, len(rows)), sets); err != nil {
+		return nil, err
+	}
+	for c, set := range sets {
+		levels := make([]int, len(factors))
+		for i, factor := range factors {
+			if isFactor[i] {
+				levels[i] = int(factor.Codes[set[0]])
+			}
+		}
+		d.cells[c].levels, d.cells[c].group = levels[:groups], levels[groups]
+	}
+	return d, nil
+}
+
+// checkSize refuses too many groups or coefficients before any row is folded.
+func (d *Data) checkSize(noise *Noise, limits *limit.Limits) error {
+	if noise.Groups != "" && len(d.groups) == 0 {
+		return fault.New(fault.InvalidData, "/noise/groups", "there are no rows, and so no noise groups: add rows, or remove noise.groups")
+	}
+	if err := limit.Check(float64(len(d.groups)), limits.NoiseGroups, "max-noise-groups", "noise groups", "/noise/groups"); err != nil {
+		return err
+	}
+	return limit.Check(float64(d.width), limits.Coefficients, "max-coefficients", "coefficients or more", "/formula")
+}
+
+// numericTerms evaluates the distinct products of numeric variables, and then the response less its offsets.
+func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
+	values := make([][]float64, len(d.formula.Variables))
+	for i, v := range d.formula.Variables {
+		if !isFactor[i] {
+			values[i] = f.evaluate(v)
+		}
+	}
+	var terms []product
+	slots := map[string]int{}
+	d.slots = make([]int, len(d.formula.Terms))
+	for t, variables := range d.formula.Terms {
+		var key []byte
+		var term product
+		for _, i := range variables {
+			if !isFactor[i] {
+				key, term = binary.AppendUvarint(key, uint64(i)), append(term, values[i])
+			}
+		}
+		slot, known := slots[string(key)]
+		switch {
+		case term == nil:
+			slot = -1
+		case !known:
+			slot, slots[string(key)] = len(terms), len(terms)
+			terms = append(terms, term)
+		}
+		d.slots[t] = slot
+	}
+	d.width = len(terms)
+
+	response := f.evaluate(d.formula.Response)
+	for _, offset := range d.formula.Offsets {
+		response = slices.Clone(response)
+		kernel.Axpy(-1, f.evaluate(offset), response)
+	}
+	return append(terms, product{response})
+}
+
+// observed drops the levels that none of the rows has.
+func observed(factor table.Factor, rows []int32) table.Factor {
+	seen := make([]bool, len(factor.Levels))
+	for _, row := range rows {
+		seen[factor.Codes[row]] = true
+	}
+	out := table.Factor{Codes: make([]int32, len(factor.Codes)), Levels: []string{}}
+	recode := make([]int32, len(seen))
+	for code, level := range factor.Levels {
+		if recode[code] = int32(len(out.Levels)); seen[code] {
+			out.Levels = append(out.Levels, level)
+		}
+	}
+	for _, row := range rows {
+		out.Codes[row] = recode[factor.Codes[row]]
+	}
+	return out
+}
+
+// partition splits rows into the sets that agree on every code, ordered by those codes.
+func partition(rows []int32, codes [][]int32) [][]int32 {
+	for _, column := range slices.Backward(codes) {
+		rows = sortByCode(rows, column)
+	}
+	var sets [][]int32
+	for from, to := 0, 1; to <= len(rows); to++ {
+		if to == len(rows) || slices.ContainsFunc(codes, func(c []int32) bool { return c[rows[to]] != c[rows[from]] }) {
+			sets, from = append(sets, rows[from:to]), to
+		}
+	}
+	return sets
+}
+
+// sortByCode is a stable counting sort.
+func sortByCode(rows, codes []int32) []int32 {
+	if len(rows) == 0 {
+		return rows
+	}
+	starts := make([]int, slices.Max(codes)+2)
+	for _, row := range rows {
+		starts[codes[row]+1]++
+	}
+	for code := 1; code < len(starts); code++ {
+		starts[code] += starts[code-1]
+	}
+	sorted := make([]int32, len(rows))
+	for _, row := range rows {
+		sorted[starts[codes[row]]] = row
+		starts[codes[row]]++
+	}
+	return sorted
+}

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"credence/internal/inference"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// job is one block of one chain. Its draws depend on the seed and its place
+// alone, so they are the same on any number of cores.
+type job struct {
+	chain, block int
+	first, rows  int // within the chain
+}
+
+// chainLength shares the draws among the chains, the first ones taking the remainder.
+func (p *plan) chainLength(chain int) int { return (p.draws + p.chains - 1 - chain) / p.chains }
+
+// blockRows is the size of a block: small enough to stay in cache, however wide a draw is.
+func (p *plan) blockRows() int {
+	const values, mostRows, lanes = 64_000, 2000, 8
+	width := p.coefficients + 2*p.scales + len(p.derived) + len(p.predictions)
+	return min(max(values/max(width, 1)/lanes*lanes, lanes), mostRows, p.chainLength(0))
+}
+
+// jobs returns the number of blocks, and a function that gives each in turn.
+// Independent draws go chain by chain. Markov chains take turns, so that they
+// can run side by side without their draws piling up.
+func (p *plan) jobs() (int, func(i int) job) {
+	rows := p.blockRows()
+	blocks := (p.chainLength(0) + rows - 1) / rows
+	return blocks * p.chains, func(i int) job {
+		j := job{chain: i / blocks, block: i % blocks}
+		if p.posterior.Method == inference.Gibbs {
+			j = job{chain: i % p.chains, block: i / p.chains}
+		}
+		j.first = j.block * rows
+		j.rows = min(rows, p.chainLength(j.chain)-j.first)
+		return j
+	}
+}
+
+// consumer takes a block's draws, one a column. Consumers run in parallel; what they return runs in the blocks' order.
+type consumer func(j job, draws kernel.Matrix) (inOrder func() error, err error)
+
+// draw makes every block on all cores, and returns the proposals that it took.
+// Each worker keeps its block until its turn comes, so memory is constant.
+func (p *plan) draw(ctx context.Context, newConsumer func() consumer) (Proposals, error) {
+	count, jobAt := p.jobs()
+	workers := min(runtime.GOMAXPROCS(0), count)
+	var chains []inference.Sampler
+	if p.posterior.Method == inference.Gibbs {
+		// With no more workers than chains, a chain's last block is done before its next is taken.
+		workers, chains = min(workers, p.chains), make([]inference.Sampler, p.chains)
+	}
+	var proposed, accepted atomic.Int64
+	var line queue
+	err := inParallel(ctx, workers, func(ctx context.Context) error {
+		consume, space := newConsumer(), kernel.NewMatrix(p.coefficients+p.scales, p.blockRows())
+		var own inference.Sampler
+		for {
+			i, turn, done := line.take()
+			if i >= count {
+				return nil
+			}
+			j, sampler := jobAt(i), &own
+			if chains != nil {
+				sampler = &chains[j.chain]
+			}
+			if *sampler == nil {
+				*sampler = p.posterior.NewSampler(j.chain)
+			}
+			inOrder := func() error { return nil }
+			if j.rows > 0 {
+				draws := space.Slice(0, space.Rows, 0, j.rows)
+				tries, err := (*sampler).Fill(ctx, random.New(p.seed, inference.StreamDraws, uint64(j.chain), uint64(j.block)), draws)
+				if err == nil {
+					inOrder, err = consume(j, draws)
+				}
+				if err != nil {
+					return err
+				}
+				proposed.Add(int64(tries))
+				accepted.Add(int64(j.rows))
+			}
+			select {
+			case <-turn:
+			case <-ctx.Done():
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := inOrder(); err != nil {
+				return err
+			}
+			close(done)
+		}
+	})
+	if p.posterior.Region == nil {
+		return Proposals{}, err
+	}
+	return Proposals{p.posterior.Region.Sampler, accepted.Load(), proposed.Load() - accepted.Load()}, err
+}
+
+// queue hands out numbered tickets. Each holder waits for its turn, and closes done to pass it on.
+type queue struct {
+	mutex sync.Mutex
+	next  int
+	last  chan struct{}
+}
+
+func (q *queue) take() (number int, turn <-chan struct{}, done chan struct{}) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.last == nil {
+		q.last = make(chan struct{})
+		close(q.last)
+	}
+	number, turn, done = q.next, q.last, make(chan struct{})
+	q.next, q.last = number+1, done
+	return number, turn, done
+}

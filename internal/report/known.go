@@ -1,0 +1,78 @@
+package report
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/inference"
+	"credence/internal/inference/dist"
+)
+
+// describeKnown describes the entries whose marginals are known, and returns the others.
+func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entry, error) {
+	grain := 256
+	if s.posterior.Method == inference.Quadrature {
+		grain = 4
+	}
+	err := forEach(ctx, len(entries), grain, func() func(int) error {
+		var standard figures // of the distribution that every Shifted marginal shares
+		return func(i int) error {
+			e := &entries[i]
+			marginal := s.marginal(&e.output)
+			if marginal == nil {
+				return nil
+			}
+			location, scale, f := 0.0, 1.0, &standard
+			if shifted, ok := marginal.(inference.Shifted); !ok {
+				f = new(s.figuresOf(marginal))
+			} else if location, scale = shifted.Location, shifted.Scale; standard.quantiles == nil {
+				standard = s.figuresOf(shifted.Standard)
+			}
+			if math.IsNaN(location-location+scale-scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
+				return errOverflow(e.name)
+			}
+			*e.into = Marginal{
+				Mean: Number(location + scale*f.mean), SD: Number(scale * f.sd),
+				Quantiles:    s.quantiles(func(i int) float64 { return location + scale*f.quantiles[i] }),
+				Distribution: familyOf(marginal),
+			}
+			e.into = nil
+			return nil
+		}
+	})
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.into == nil }), err
+}
+
+type figures struct {
+	mean, sd  float64
+	quantiles []float64
+}
+
+func (s *summarizer) figuresOf(m inference.Marginal) figures {
+	f := figures{m.Mean(), m.SD(), make([]float64, len(s.probabilities))}
+	for i, p := range s.probabilities {
+		f.quantiles[i] = m.Quantile(p)
+	}
+	return f
+}
+
+// familyOf names a marginal that has a closed form.
+func familyOf(marginal inference.Marginal) *Distribution {
+	switch m := marginal.(type) {
+	case inference.Point:
+		return &Distribution{Family: "point", Value: new(float64(m))}
+	case dist.InvChi:
+		return &Distribution{Family: "inv_chi", Nu: &m.Nu, Sigma2: &m.Sigma2}
+	case dist.InvChi2:
+		return &Distribution{Family: "inv_chi2", Nu: &m.Nu, Sigma2: &m.Sigma2}
+	case inference.Shifted:
+		switch standard := m.Standard.(type) {
+		case dist.Normal:
+			return &Distribution{Family: "normal", Mean: &m.Location, SD: &m.Scale}
+		case dist.StudentT:
+			return &Distribution{Family: "student_t", Nu: &standard.Nu, Location: &m.Location, Scale: &m.Scale}
+		}
+	}
+	return nil
+}

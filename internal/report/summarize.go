@@ -1,0 +1,125 @@
+package report
+
+import (
+	"context"
+	"math"
+
+	"credence/internal/inference"
+	"credence/internal/limit"
+	"credence/internal/model"
+	"credence/internal/table"
+)
+
+var (
+	defaultQuantiles = []float64{0.025, 0.5, 0.975}
+	defaultKeys      = quantileKeys(defaultQuantiles)
+)
+
+func quantileKeys(probabilities []float64) []string {
+	keys := make([]string, len(probabilities))
+	for i, p := range probabilities {
+		keys[i] = table.FormatNumber(p)
+	}
+	return keys
+}
+
+// summarizer fills in a Summary: in closed form where the posterior allows, and the rest from draws.
+type summarizer struct {
+	*plan
+	summary       *Summary
+	probabilities []float64
+	keys          []string
+}
+
+// entry is an output, and where its description goes.
+type entry struct {
+	output
+	into *Marginal
+}
+
+// Summarize fits a model and describes its posterior.
+func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits) (*Summary, error) {
+	p, err := newPlan(ctx, m, q, limits)
+	if err != nil {
+		return nil, err
+	}
+	s := &summarizer{plan: p, probabilities: defaultQuantiles, keys: defaultKeys, summary: &Summary{
+		Method: string(p.posterior.Method), N: m.N, Dropped: m.Dropped,
+		LogMarginalLikelihood: Number(p.posterior.LogEvidence), Warnings: p.regionWarnings(),
+	}}
+	if q.Quantiles != nil {
+		s.probabilities, s.keys = q.Quantiles, quantileKeys(q.Quantiles)
+	}
+	entries, err := s.describeKnown(ctx, s.layOut())
+	if err != nil {
+		return nil, err
+	}
+	events := s.weighKnown(q.Hypotheses)
+	if len(entries) > 0 || len(events) > 0 || p.posterior.Region != nil {
+		if err := s.describeDrawn(ctx, entries, events, limits); err != nil {
+			return nil, err
+		}
+	}
+	s.summary.PriorUsed, s.summary.Posterior = p.priorUsed(), p.nextPrior()
+	if q.Explain {
+		s.summary.Explain = p.explain()
+	}
+	return s.summary, nil
+}
+
+// layOut makes a place in the summary for every output.
+func (s *summarizer) layOut() []entry {
+	entries := make([]entry, 0, len(s.parameters)+len(s.derived)+2*len(s.predictions))
+	named := func(outputs []output) Ordered[Marginal] {
+		places := make(Ordered[Marginal], len(outputs))
+		for i, o := range outputs {
+			places[i].Name = o.name
+			entries = append(entries, entry{o, &places[i].Value})
+		}
+		return places
+	}
+	s.summary.Parameters = named(s.parameters)
+	if len(s.derived) > 0 {
+		s.summary.Derived = named(s.derived)
+	}
+	s.summary.Predictions = make([]Prediction, len(s.predictions))
+	for row, prediction := range s.predictions {
+		place, name := &s.summary.Predictions[row], predictionName(row)
+		entries = append(entries, entry{output{name: name, quantity: prediction.Expected}, &place.Expected})
+		if prediction.Noise != nil {
+			place.Observed = new(Marginal)
+			entries = append(entries, entry{output{name: name, quantity: prediction.Observed()}, place.Observed})
+		}
+	}
+	return entries
+}
+
+func (s *summarizer) quantiles(at func(i int) float64) Ordered[Number] {
+	quantiles := make(Ordered[Number], len(s.keys))
+	for i, key := range s.keys {
+		quantiles[i] = Named[Number]{key, Number(at(i))}
+	}
+	return quantiles
+}
+
+// order returns the order from which an output's moments do not exist.
+func (p *plan) order(o *output) float64 {
+	if o.power > 0 {
+		return p.posterior.ScaleOrder(o.scale) / float64(o.power)
+	}
+	return p.posterior.Order(o.quantity)
+}
+
+// marginal returns an output's distribution, or nil if only draws can show it.
+func (p *plan) marginal(o *output) inference.Marginal {
+	if o.power == 0 {
+		return p.posterior.Marginal(o.quantity)
+	}
+	sigma, sigma2 := p.posterior.ScaleMarginals()
+	if o.power == 1 {
+		return sigma
+	}
+	return sigma2
+}
+
+var undefined = Number(math.NaN())
