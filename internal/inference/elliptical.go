@@ -20,8 +20,9 @@ const tile = 200
 type elliptical struct {
 	centre    []float64
 	root      kernel.Matrix
-	scale     scaleLaw // nil where σ is known, and is in root
-	standard  dist.Continuous
+	scale     scaleLaw        // nil where σ is known, and is in root
+	standard  dist.Continuous // of σ·z/unit
+	unit      float64
 	transform func() *kernel.Affine
 }
 
@@ -39,7 +40,7 @@ func (s *system) isElliptical() bool {
 
 func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64, err error) {
 	f := s.frameAt([]float64{1}[:len(s.blocks)])
-	e = &elliptical{centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}}
+	e = &elliptical{centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}, unit: 1}
 	e.transform = sync.OnceValue(func() *kernel.Affine { return kernel.NewAffine(e.root, e.centre) })
 	fixedResidual := s.fixed.At(s.k, s.k)
 	logEvidence = s.logConstant - f.logDet - fixedResidual*fixedResidual/2
@@ -52,7 +53,7 @@ func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64
 	count, squares := b.count-float64(s.k), b.Residual*b.Residual
 	if prior, ok := b.prior.(InvChi2); ok {
 		nu, total := prior.Nu+count, prior.Squares+squares
-		e.scale, e.standard = conjugateScale{Nu: nu, Sigma2: total / nu}, dist.StudentT{Nu: nu}
+		e.scale, e.standard, e.unit = conjugateScale{Nu: nu, Sigma2: total / nu}, dist.StudentT{Nu: nu}, math.Sqrt(total/nu)
 		if isProper(prior) {
 			logEvidence += dist.LogGammaRatio(prior.Nu/2, count/2) -
 				prior.Nu/2*math.Log1p(squares/prior.Squares) - count/2*math.Log(total/2)
@@ -93,7 +94,7 @@ func (e *elliptical) marginal(q Quantity) dist.Continuous {
 		}
 		scale = math.Hypot(scale, shock.Weight)
 	}
-	return Shifted{Location: location, Scale: scale, Standard: e.standard}
+	return Shifted{Location: location, Scale: scale * e.unit, Standard: e.standard}
 }
 
 func (e *elliptical) scaleMarginals() (sigma, sigma2 Marginal) {
