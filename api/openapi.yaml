@@ -1,0 +1,834 @@
+openapi: 3.1.0
+info:
+  title: Credence
+  version: 0.1.0
+  summary: Bayesian normal and linear models over HTTP.
+  description: |
+    Send data and priors; get a summary of the posterior, or a stream of draws from it.
+    The server holds every request to the schemas here, and refuses a field that they lack.
+
+    A body is read as JSON when its `Content-Type` is `application/json`, ends in `+json`, is absent, or is
+    curl's default, so `curl -d @request.json` works. A whole number may be written as `1e6` or `4000.0`.
+    Sizes have no maxima here, because they are the server's settings: a request over one gets a 413 that names it.
+    Every reply has an `X-Request-Id`, which is the request's own if that is up to 128 letters, digits and `-_.:=+/`.
+servers:
+  - url: http://127.0.0.1:8080
+tags:
+  - {name: inference, description: Posteriors from data and priors.}
+  - {name: operations, description: "Probes, metrics and this document."}
+
+paths:
+  /v1/normal:
+    post:
+      operationId: summarizeNormal
+      tags: [inference]
+      summary: Summarise the posterior of a normal mean and variance
+      description: The parameters are `mu`, `sigma` and `sigma2`. The reply's `posterior` can be sent back as the next `prior`.
+      requestBody: {$ref: "#/components/requestBodies/Normal"}
+      responses:
+        "200":
+          description: The posterior in figures.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NormalSummary"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/normal/draws:
+    post:
+      operationId: drawNormal
+      tags: [inference]
+      summary: Stream draws of a normal mean and variance
+      parameters:
+        - $ref: "#/components/parameters/Format"
+      requestBody: {$ref: "#/components/requestBodies/Normal"}
+      responses:
+        "200": {$ref: "#/components/responses/Draws"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/regression:
+    post:
+      operationId: summarizeRegression
+      tags: [inference]
+      summary: Summarise the posterior of a linear model
+      description: The parameters are the coefficients, then `sigma` and `sigma2` (one of each for a noise group, and none where the noise is known).
+      requestBody: {$ref: "#/components/requestBodies/Regression"}
+      responses:
+        "200":
+          description: The posterior in figures.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RegressionSummary"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/regression/draws:
+    post:
+      operationId: drawRegression
+      tags: [inference]
+      summary: Stream draws from the posterior of a linear model
+      parameters:
+        - $ref: "#/components/parameters/Format"
+      requestBody: {$ref: "#/components/requestBodies/Regression"}
+      responses:
+        "200": {$ref: "#/components/responses/Draws"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: health
+      tags: [operations]
+      summary: Say that the process is alive
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: readiness
+      tags: [operations]
+      summary: Say whether the server wants requests
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "503":
+          description: The server is shutting down.
+          headers:
+            Retry-After:
+              description: Seconds to wait.
+              schema: {type: integer}
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [operations]
+      summary: Give the Prometheus metrics
+      responses:
+        "200":
+          description: The metrics, in Prometheus's text format.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      tags: [operations]
+      summary: Give this document
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/yaml:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  parameters:
+    Format:
+      name: format
+      in: query
+      description: The format of the draws. It overrides `Accept`, under which `*/*` and `application/json` give NDJSON.
+      schema: {type: string, enum: [ndjson, csv, arrow]}
+
+  headers:
+    RequestId:
+      description: The id of the request in the server's log.
+      schema: {type: string}
+
+  requestBodies:
+    Normal:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/NormalRequest"}
+          examples:
+            values:
+              summary: Raw values and a conjugate prior
+              value:
+                data: {"y": [5.1, 4.9, 5.6, 5.3]}
+                prior: {mu: 5, kappa: 1, nu: 3, sigma2: 0.25}
+                hypotheses: ["mu > 5"]
+            moments:
+              summary: A count, mean and variance, with the noninformative prior
+              value:
+                data: {"n": 40, mean: 5.2, variance: 0.13}
+                quantiles: [0.05, 0.95]
+    Regression:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/RegressionRequest"}
+          examples:
+            columns:
+              summary: A formula, a prior on one slope, and a prediction
+              value:
+                data:
+                  columns:
+                    sales: [9.1, 7.4, 8.3, 5.9, 10.2, 8.8, 7.1, 6.6]
+                    price: [2, 3, 2.5, 4, 2, 3, 4, 4.5]
+                    region: [north, north, north, north, south, south, south, south]
+                formula: sales ~ price + region
+                prior:
+                  coefficients:
+                    price: {mean: -1, sd: 0.5}
+                derived: {south_at_3: "Intercept + 3 * price + region[south]"}
+                hypotheses: ["price < -1"]
+                predict:
+                  rows: [{price: 3.5, region: south}]
+            conjugate:
+              summary: Rows with a missing value, and a conjugate prior explained
+              value:
+                data:
+                  rows:
+                    - {yield: 4.2, dose: 0}
+                    - {yield: 5.1, dose: 1}
+                    - {yield: null, dose: 2}
+                    - {yield: 7.4, dose: 3}
+                    - {yield: 7.9, dose: 4}
+                formula: yield ~ dose
+                missing: drop
+                prior:
+                  joint: {names: [Intercept, dose], mean: [4, 1], covariance: [[4, -0.5], [-0.5, 1]]}
+                  relative_to_sigma: true
+                  sigma: {family: inv_chi2, nu: 3, sigma2: 0.2}
+                explain: true
+            groups:
+              summary: A noise level for each group
+              value:
+                data:
+                  columns:
+                    minutes: [12.1, 11.8, 12.4, 12.0, 11.7, 13.9, 10.2, 15.1, 12.8, 14.4]
+                    line: [a, a, a, a, a, b, b, b, b, b]
+                formula: minutes ~ line
+                noise: {groups: line}
+                prior:
+                  sigma: {family: half_t, nu: 3, scale: 2}
+                sampling: {draws: 4000, chains: 4, seed: 1}
+            matrix:
+              summary: A design matrix, known noise and an ordering
+              value:
+                data:
+                  x: [[1, 0], [1, 0], [0, 1], [0, 1]]
+                  "y": [1.2, 0.8, 1.1, 1.5]
+                  names: [low, high]
+                noise: {sd: 0.4}
+                constraints: ["0 <= low <= high"]
+                sampling: {seed: 1}
+            stats:
+              summary: Sufficient statistics
+              value:
+                data:
+                  stats: {names: [Intercept, t], "n": 6, xtx: [[6, 21], [21, 91]], xty: [42, 181], yty: 361}
+
+  responses:
+    Draws:
+      description: |
+        One row for each draw: `.chain` and `.iteration` (both from 1), then the parameters, the derived values and the
+        predictions (`y_new[1]`, …, noise included). A request and a seed give the same draws in every format.
+
+        A stream that fails midway has its connection aborted, so that no client takes it for a whole one.
+        In NDJSON its last line is then `{"error": problem}`.
+      headers:
+        X-Request-Id: {$ref: "#/components/headers/RequestId"}
+        Credence-Seed:
+          description: The seed, which gives these draws again.
+          schema: {type: integer, format: int64}
+        Credence-Method:
+          description: How the draws were made.
+          schema: {$ref: "#/components/schemas/Method"}
+        Credence-Warnings:
+          description: The codes of the warnings, separated by commas. Empty if there are none.
+          schema: {type: string}
+      content:
+        application/x-ndjson:
+          schema: {type: string, format: binary, description: "A JSON object a line, with a number for each column."}
+        text/csv:
+          schema: {type: string, format: binary, description: "A header, then the draws. A name that a spreadsheet would take for a formula has an apostrophe before it."}
+        application/vnd.apache.arrow.stream:
+          schema: {type: string, format: binary, description: "An Arrow IPC stream. `.chain` and `.iteration` are int32, and the rest float64."}
+    Status:
+      description: All is well.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Status"}
+    BadRequest:
+      description: The body is not JSON (`malformed_json`), or the request does not fit the schema (`invalid_request`).
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example:
+            title: Bad Request
+            status: 400
+            code: invalid_request
+            detail: "'/prior/default/sd' must be at least 0, not -1"
+            pointer: /prior/default/sd
+    TooLarge:
+      description: The request is over a limit (`too_large`). The detail names the limit and its setting.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unprocessable:
+      description: The request is well formed, but its data or its model cannot be used.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      description: Any other failure, such as 405, 406, 408, 415 or 500.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+
+  schemas:
+    # Requests
+
+    NormalRequest:
+      type: object
+      description: One sample from a normal distribution. With no `data`, the reply describes the prior.
+      additionalProperties: false
+      properties:
+        data: {$ref: "#/components/schemas/Sample"}
+        prior: {$ref: "#/components/schemas/NormalInvChi2"}
+        quantiles: {$ref: "#/components/schemas/Quantiles"}
+        derived: {$ref: "#/components/schemas/Derived"}
+        hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        select: {$ref: "#/components/schemas/Select"}
+        explain: {$ref: "#/components/schemas/Explain"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+
+    Sample:
+      oneOf:
+        - $ref: "#/components/schemas/SampleValues"
+        - $ref: "#/components/schemas/SampleMoments"
+    SampleValues:
+      type: object
+      additionalProperties: false
+      required: ["y"]
+      properties:
+        "y": {$ref: "#/components/schemas/Vector"}
+    SampleMoments:
+      type: object
+      additionalProperties: false
+      required: ["n", mean]
+      properties:
+        "n": {type: integer, format: int64, minimum: 1, description: The number of values.}
+        mean: {type: number, format: double, description: The mean of the values.}
+        variance: {type: number, format: double, minimum: 0, description: "The variance with divisor n − 1, which may be left out only when n is 1."}
+      if:
+        properties:
+          "n": {minimum: 2}
+      then:
+        required: [variance]
+
+    NormalInvChi2:
+      type: object
+      description: |
+        μ | σ² ~ N(mu, σ²/kappa), with σ² ~ Inv-χ²(nu, sigma2).
+        The default prior is 1/σ², which is kappa 0, nu −1 and sigma2 0.
+      additionalProperties: false
+      required: [mu, kappa, nu, sigma2]
+      properties:
+        mu: {type: number, format: double, description: The centre of μ.}
+        kappa: {type: number, format: double, minimum: 0, description: How many observations mu is worth.}
+        nu: {type: number, format: double, minimum: -2, description: How many observations sigma2 is worth.}
+        sigma2: {type: number, format: double, minimum: 0, description: The scale of σ².}
+
+    RegressionRequest:
+      type: object
+      description: The model y ~ N(Xβ, Σ). With no priors, its intervals equal the classical ones.
+      additionalProperties: false
+      required: [data]
+      properties:
+        data: {$ref: "#/components/schemas/RegressionData"}
+        formula:
+          type: string
+          description: |
+            The model in R's notation, for data as `columns` or `rows`: `+ - : * 0 1 .`, `log()`, `exp()`, `sqrt()`,
+            `I(x^2)`, `factor()`, `offset()`, and backticks for odd names. A text column is a factor whose first level,
+            in byte order, is the reference. Coefficients have names like `Intercept`, `log(price)` and `price:region[S]`.
+          examples: ["log(sales) ~ log(price) + region"]
+        prior: {$ref: "#/components/schemas/Prior"}
+        noise: {$ref: "#/components/schemas/Noise"}
+        constraints:
+          type: array
+          description: Linear comparisons of the coefficients. Inequalities restrict the posterior to a region, and an equality is a pin.
+          items: {type: string}
+          examples: [["price <= 0", "0 <= tv <= radio", "tv + radio + web = 1"]]
+        missing:
+          type: string
+          description: Whether a missing value that the model uses is an error (the default), or drops its row.
+          enum: [error, drop]
+        quantiles: {$ref: "#/components/schemas/Quantiles"}
+        derived: {$ref: "#/components/schemas/Derived"}
+        hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        predict: {$ref: "#/components/schemas/Predict"}
+        new_levels:
+          type: string
+          description: Whether a level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
+          enum: [error, prior]
+        select: {$ref: "#/components/schemas/Select"}
+        explain: {$ref: "#/components/schemas/Explain"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+
+    RegressionData:
+      description: The data, in exactly one form.
+      oneOf:
+        - $ref: "#/components/schemas/ColumnsData"
+        - $ref: "#/components/schemas/RowsData"
+        - $ref: "#/components/schemas/MatrixData"
+        - $ref: "#/components/schemas/StatsData"
+    Predict:
+      description: New rows to predict, on the scale of the formula's left side.
+      oneOf:
+        - $ref: "#/components/schemas/ColumnsData"
+        - $ref: "#/components/schemas/RowsData"
+    ColumnsData:
+      type: object
+      additionalProperties: false
+      required: [columns]
+      properties:
+        columns:
+          type: object
+          description: Columns of one length, by name.
+          additionalProperties:
+            type: array
+            items: {$ref: "#/components/schemas/Cell"}
+    RowsData:
+      type: object
+      additionalProperties: false
+      required: [rows]
+      properties:
+        rows:
+          type: array
+          description: An object for each row. A name that a row lacks is missing there.
+          items:
+            type: object
+            additionalProperties: {$ref: "#/components/schemas/Cell"}
+    Cell:
+      description: |
+        A number, a string, a boolean or null; a column that the model does not use may hold anything.
+        Null and `""` are missing, and among numbers so is `"NA"`. Any other word among numbers is refused.
+        Booleans are the levels `false` and `true`. Long integer ids stay exact under `factor()`.
+    MatrixData:
+      type: object
+      description: A design matrix taken as it is, with no formula and no added intercept.
+      additionalProperties: false
+      required: [x, "y"]
+      properties:
+        x:
+          type: array
+          description: An array for each row. Null is a missing value.
+          items:
+            type: array
+            items: {type: [number, "null"], format: double}
+        "y":
+          type: array
+          description: The response. Null is a missing value.
+          items: {type: [number, "null"], format: double}
+        names: {$ref: "#/components/schemas/CoefficientNames"}
+    StatsData:
+      type: object
+      additionalProperties: false
+      required: [stats]
+      properties:
+        stats: {$ref: "#/components/schemas/Stats"}
+    Stats:
+      type: object
+      description: The sufficient statistics XᵀX, Xᵀy and yᵀy of n rows. They take no formula.
+      additionalProperties: false
+      required: ["n", xtx, xty, yty]
+      properties:
+        names: {$ref: "#/components/schemas/CoefficientNames"}
+        "n": {type: integer, format: int64, minimum: 0, description: The number of rows.}
+        xtx: {$ref: "#/components/schemas/Matrix"}
+        xty: {$ref: "#/components/schemas/Vector"}
+        yty: {type: number, format: double, minimum: 0, description: The sum of the squares of the response.}
+    CoefficientNames:
+      type: array
+      description: A name for each column of X. The default is `x1`, `x2`, ….
+      items: {type: string, minLength: 1}
+
+    Prior:
+      type: object
+      description: Priors on the coefficients act as extra rows of the regression. A direction with no row is flat.
+      additionalProperties: false
+      properties:
+        coefficients:
+          type: object
+          description: Priors by coefficient, or by a linear expression such as `region[S] - region[W]`.
+          additionalProperties: {$ref: "#/components/schemas/NormalPrior"}
+        joint: {$ref: "#/components/schemas/JointPrior"}
+        default:
+          $ref: "#/components/schemas/NormalPrior"
+          description: The prior of every coefficient that no other prior mentions, Intercept aside.
+        relative_to_sigma:
+          type: boolean
+          description: Whether every prior sd is multiplied by σ, which makes the model conjugate. By default an sd is in the coefficient's own units.
+        sigma:
+          $ref: "#/components/schemas/ScalePrior"
+          description: The prior of σ, or of each noise group's σ. The default is 1/σ².
+        group_sigma:
+          type: object
+          description: A noise group's own prior, by its level.
+          additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+    NormalPrior:
+      type: object
+      description: N(mean, sd²).
+      additionalProperties: false
+      required: [mean, sd]
+      properties:
+        mean: {type: number, format: double, description: The prior's centre.}
+        sd: {type: number, format: double, minimum: 0, description: The prior's standard deviation; 0 pins the value.}
+    JointPrior:
+      description: A multivariate normal, by its covariance or by its precision. Either may be singular.
+      oneOf:
+        - $ref: "#/components/schemas/JointByCovariance"
+        - $ref: "#/components/schemas/JointByPrecision"
+    JointByCovariance:
+      type: object
+      additionalProperties: false
+      required: [names, mean, covariance]
+      properties:
+        names: {type: array, minItems: 1, items: {type: string}}
+        mean: {$ref: "#/components/schemas/Vector"}
+        covariance: {$ref: "#/components/schemas/Matrix"}
+    JointByPrecision:
+      type: object
+      additionalProperties: false
+      required: [names, mean, precision]
+      properties:
+        names: {type: array, minItems: 1, items: {type: string}}
+        mean: {$ref: "#/components/schemas/Vector"}
+        precision: {$ref: "#/components/schemas/Matrix"}
+
+    ScalePrior:
+      description: The prior of a standard deviation.
+      oneOf:
+        - $ref: "#/components/schemas/InvChi2Prior"
+        - $ref: "#/components/schemas/HalfTPrior"
+        - $ref: "#/components/schemas/HalfNormalPrior"
+        - $ref: "#/components/schemas/FlatPrior"
+        - $ref: "#/components/schemas/FixedPrior"
+      discriminator:
+        propertyName: family
+        mapping:
+          inv_chi2: "#/components/schemas/InvChi2Prior"
+          half_t: "#/components/schemas/HalfTPrior"
+          half_normal: "#/components/schemas/HalfNormalPrior"
+          flat: "#/components/schemas/FlatPrior"
+          fixed: "#/components/schemas/FixedPrior"
+    InvChi2Prior:
+      type: object
+      description: The variance is scaled Inv-χ²(nu, sigma2). With sigma2 0, nu 0 is 1/σ², and nu −2 is flat on the variance.
+      additionalProperties: false
+      required: [family, nu, sigma2]
+      properties:
+        family: {type: string, enum: [inv_chi2]}
+        nu: {type: number, format: double, minimum: -2, description: The degrees of freedom.}
+        sigma2: {type: number, format: double, minimum: 0, description: The scale of the variance.}
+    HalfTPrior:
+      type: object
+      description: The sd is half-t. With nu 1 it is half-Cauchy.
+      additionalProperties: false
+      required: [family, nu, scale]
+      properties:
+        family: {type: string, enum: [half_t]}
+        nu: {type: number, format: double, exclusiveMinimum: 0, description: The degrees of freedom.}
+        scale: {type: number, format: double, exclusiveMinimum: 0, description: The scale of the sd.}
+    HalfNormalPrior:
+      type: object
+      description: The sd is half-normal.
+      additionalProperties: false
+      required: [family, scale]
+      properties:
+        family: {type: string, enum: [half_normal]}
+        scale: {type: number, format: double, exclusiveMinimum: 0, description: The scale of the sd.}
+    FlatPrior:
+      type: object
+      description: Flat on the sd.
+      additionalProperties: false
+      required: [family]
+      properties:
+        family: {type: string, enum: [flat]}
+    FixedPrior:
+      type: object
+      description: The sd is known.
+      additionalProperties: false
+      required: [family, sd]
+      properties:
+        family: {type: string, enum: [fixed]}
+        sd: {type: number, format: double, exclusiveMinimum: 0, description: The known value.}
+
+    Noise:
+      type: object
+      description: The covariance of the errors. By default they are independent, with one unknown σ.
+      additionalProperties: false
+      properties:
+        groups: {type: string, minLength: 1, description: A column whose levels each have a σ of their own.}
+        weights: {type: string, minLength: 1, description: A column of weights. A row's variance is σ² over its weight.}
+        sd:
+          description: Known standard deviations, as a column's name or as one number for all rows.
+          oneOf:
+            - {type: string, minLength: 1}
+            - {type: number, format: double, exclusiveMinimum: 0}
+        covariance:
+          $ref: "#/components/schemas/Matrix"
+          description: The known covariance of the errors, n by n.
+        relative_covariance:
+          $ref: "#/components/schemas/Matrix"
+          description: The Q of a covariance σ²Q with σ unknown, n by n.
+
+    Quantiles:
+      type: array
+      description: The probabilities at which to give quantiles. The default is 0.025, 0.5 and 0.975.
+      uniqueItems: true
+      items: {type: number, format: double, exclusiveMinimum: 0, exclusiveMaximum: 1}
+    Derived:
+      type: object
+      description: Linear expressions in the coefficients, by name, each reported like a parameter.
+      additionalProperties: {type: string}
+      examples: [{gap: "region[S] - region[W]"}]
+    Hypotheses:
+      type: array
+      description: Linear inequalities in the coefficients, joined by `&`, whose posterior probabilities are wanted.
+      items: {type: string}
+      examples: [["price < -1", "tv > radio & radio > web"]]
+    Select:
+      type: array
+      description: Report only these, in this order. `region[*]` stands for every level.
+      minItems: 1
+      items: {type: string}
+    Explain:
+      type: boolean
+      description: Whether a summary shows the prior's rows, β̂ and how the degrees of freedom add up.
+    Sampling:
+      type: object
+      additionalProperties: false
+      properties:
+        draws: {type: integer, format: int64, minimum: 1, description: "How many draws to keep, over all chains. The default is 4000."}
+        chains: {type: integer, minimum: 1, description: How many chains to split them among. The default is 4.}
+        seed:
+          type: integer
+          format: int64
+          minimum: 0
+          description: Fixes the draws. It is below 2⁵³, or below 2⁶⁴ if written in plain digits. The default is a fresh one, which the reply gives.
+        method:
+          type: string
+          description: The default, `auto`, takes the best method for the model. `gibbs` runs Markov chains on any model. `rejection` meets inequalities by discarding draws, or fails.
+          enum: [auto, gibbs, rejection]
+
+    Vector:
+      type: array
+      items: {type: number, format: double}
+    Matrix:
+      type: array
+      description: An array for each row.
+      items: {$ref: "#/components/schemas/Vector"}
+
+    # Replies
+
+    Summary:
+      type: object
+      description: What the summaries of all models have.
+      required: [method, "n", dropped, parameters, log_marginal_likelihood, warnings]
+      properties:
+        method: {$ref: "#/components/schemas/Method"}
+        "n": {type: number, format: double, description: The rows used.}
+        dropped: {type: integer, description: The rows dropped for missing values.}
+        seed: {type: integer, format: int64, description: "The seed, where anything was drawn."}
+        draws: {type: integer, description: "How many draws were made, where any were."}
+        parameters:
+          type: object
+          description: The parameters, in the model's order.
+          additionalProperties: {$ref: "#/components/schemas/Marginal"}
+        derived:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Marginal"}
+        hypotheses:
+          type: array
+          items: {$ref: "#/components/schemas/Hypothesis"}
+        log_marginal_likelihood: {type: [number, "null"], format: double, description: Null where the prior is improper or the figure is out of reach.}
+        explain: {$ref: "#/components/schemas/Explanation"}
+        warnings:
+          type: array
+          items: {$ref: "#/components/schemas/Warning"}
+    NormalSummary:
+      allOf:
+        - $ref: "#/components/schemas/Summary"
+        - type: object
+          required: [prior_used]
+          properties:
+            posterior: {$ref: "#/components/schemas/NormalInvChi2"}
+            prior_used: {$ref: "#/components/schemas/NormalInvChi2"}
+    RegressionSummary:
+      allOf:
+        - $ref: "#/components/schemas/Summary"
+        - type: object
+          required: [prior_used]
+          properties:
+            predictions:
+              type: array
+              items: {$ref: "#/components/schemas/Prediction"}
+            constraints: {$ref: "#/components/schemas/Region"}
+            posterior: {$ref: "#/components/schemas/ConjugatePosterior"}
+            prior_used: {$ref: "#/components/schemas/PriorUsed"}
+    Method:
+      type: string
+      description: "`exact` is closed form, `quadrature` is deterministic integration, `independent` is from independent draws, and `gibbs` is from Markov chains."
+      enum: [exact, quadrature, independent, gibbs]
+    Marginal:
+      type: object
+      description: One quantity's posterior. A moment that does not exist is null, and so is a diagnostic that is undefined.
+      required: [mean, sd, quantiles]
+      properties:
+        mean: {type: [number, "null"], format: double}
+        sd: {type: [number, "null"], format: double}
+        quantiles:
+          type: object
+          description: By probability, spelt as JavaScript's `String(p)`.
+          additionalProperties: {type: [number, "null"], format: double}
+        distribution: {$ref: "#/components/schemas/Distribution"}
+        mcse: {type: [number, "null"], format: double, description: "The Monte Carlo standard error of the mean, where it comes from draws."}
+        ess_bulk: {type: [number, "null"], format: double, description: The effective sample size for the centre.}
+        ess_tail: {type: [number, "null"], format: double, description: The effective sample size for the 5% and 95% quantiles.}
+        rhat: {type: [number, "null"], format: double, description: "The rank-normalised split R-hat, where the draws come from chains."}
+    Distribution:
+      type: object
+      description: |
+        A marginal in closed form: `normal` (mean, sd), `student_t` (nu, location, scale), `inv_chi2` (nu, sigma2),
+        its square root `inv_chi` (nu, sigma2), or `point` (value).
+      required: [family]
+      properties:
+        family: {type: string, enum: [normal, student_t, inv_chi2, inv_chi, point]}
+        nu: {type: number, format: double}
+        mean: {type: number, format: double}
+        sd: {type: number, format: double}
+        location: {type: number, format: double}
+        scale: {type: number, format: double}
+        sigma2: {type: number, format: double}
+        value: {type: number, format: double}
+    Hypothesis:
+      type: object
+      required: [hypothesis, probability]
+      properties:
+        hypothesis: {type: string}
+        probability: {type: number, format: double, minimum: 0, maximum: 1}
+        mcse: {type: [number, "null"], format: double, description: "The Monte Carlo standard error, where the probability is estimated."}
+    Prediction:
+      type: object
+      required: [expected, observed]
+      properties:
+        expected:
+          $ref: "#/components/schemas/Marginal"
+          description: The new row's mean response.
+        observed:
+          description: The response with its noise. Null where known noise is not given for the new row.
+          oneOf:
+            - $ref: "#/components/schemas/Marginal"
+            - type: "null"
+    Region:
+      type: object
+      description: The region that the inequalities leave. A figure that is out of reach is null.
+      required: [probability, log_probability, probability_rel_error, sampler, acceptance_rate]
+      properties:
+        probability: {type: [number, "null"], format: double, description: That of the inequalities under the posterior without them.}
+        log_probability: {type: [number, "null"], format: double}
+        probability_rel_error: {type: [number, "null"], format: double, description: The relative standard error of the probability.}
+        sampler: {type: string, description: How the inequalities were met.}
+        acceptance_rate: {type: [number, "null"], format: double, description: The share of the sampler's proposals that it kept.}
+    ConjugatePosterior:
+      type: object
+      description: β | σ² ~ N(mean, σ²·covariance), with σ² ~ Inv-χ²(nu, sigma2).
+      required: [names, mean, covariance, nu, sigma2]
+      properties:
+        names: {type: array, items: {type: string}}
+        mean: {$ref: "#/components/schemas/Vector"}
+        covariance: {$ref: "#/components/schemas/Matrix"}
+        nu: {type: number, format: double}
+        sigma2: {type: number, format: double}
+    PriorUsed:
+      type: object
+      description: Every prior in force, with the defaults filled in.
+      required: [relative_to_sigma, flat]
+      properties:
+        coefficients:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/NormalPrior"}
+        joint: {$ref: "#/components/schemas/JointPrior"}
+        relative_to_sigma: {type: boolean}
+        sigma: {$ref: "#/components/schemas/ScalePrior"}
+        group_sigma:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+        flat:
+          type: array
+          description: The directions with no prior, as expressions.
+          items: {type: string}
+    Explanation:
+      type: object
+      description: The prior as extra rows of the regression, with design x, response y and these variances (0 for a pin).
+      required: [names, x, "y", variance, beta_hat]
+      properties:
+        names: {type: array, items: {type: string}}
+        x: {$ref: "#/components/schemas/Matrix"}
+        "y": {$ref: "#/components/schemas/Vector"}
+        variance: {$ref: "#/components/schemas/Vector"}
+        beta_hat:
+          $ref: "#/components/schemas/Vector"
+          description: The weighted least-squares fit to the data's rows and the prior's together.
+        at_sigma:
+          type: object
+          description: The scales that beta_hat is conditional on, where it depends on them.
+          additionalProperties: {type: [number, "null"], format: double}
+        degrees_of_freedom: {$ref: "#/components/schemas/DegreesOfFreedom"}
+    DegreesOfFreedom:
+      type: object
+      description: Where the model is conjugate, posterior = prior + rows + prior_rank − coefficients.
+      required: [prior, rows, prior_rank, coefficients, posterior]
+      properties:
+        prior: {type: number, format: double}
+        rows: {type: number, format: double}
+        prior_rank: {type: integer}
+        coefficients: {type: integer}
+        posterior: {type: number, format: double}
+    Warning:
+      type: object
+      description: A reason to doubt a result that is still usable.
+      required: [code, message]
+      properties:
+        code: {type: string, examples: [constraints_conflict]}
+        message: {type: string}
+    Status:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, enum: [ok]}
+    Problem:
+      type: object
+      description: An error, in the form of RFC 9457.
+      required: [title, status, code, detail, pointer]
+      properties:
+        title: {type: string, description: The name of the HTTP status.}
+        status: {type: integer}
+        code:
+          type: string
+          description: |
+            | Status | Codes |
+            |---|---|
+            | 400 | `malformed_json`, `invalid_request` |
+            | 413 | `too_large` |
+            | 422 | `invalid_data`, `invalid_formula`, `invalid_prior`, `invalid_expression`, `improper_posterior`, `infeasible_constraints`, `rejection_exhausted` |
+            | Others | The status's name, such as `not_found` or `unsupported_media_type` |
+        detail: {type: string, description: The cause and the mend.}
+        pointer: {type: string, description: A JSON pointer (RFC 6901) to the fault in the request. Empty for the whole of it.}

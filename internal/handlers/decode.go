@@ -1,0 +1,91 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/api"
+	"credence/internal/fault"
+	"credence/internal/limit"
+)
+
+// directFields are the fields of a request, by pointer, that are read straight
+// from their text: bulk arrays, which boxing would make slow and large, and the
+// seed, which it would round. The schema sees only an array's type, so its reader checks the items.
+type directFields[R any] map[string]directField[R]
+
+type directField[R any] func(request R, value jsontext.Value, pointer string) error
+
+// direct joins a reader to the place in a request where its result goes.
+func direct[R, T any](read func(jsontext.Value, string) (T, error), place func(R) *T) directField[R] {
+	return func(request R, value jsontext.Value, pointer string) (err error) {
+		*place(request), err = read(value, pointer)
+		return err
+	}
+}
+
+// requestPointer is a request that points to a T.
+type requestPointer[T any] interface {
+	*T
+	request
+}
+
+// decoder turns bodies into requests of one kind, holding them to its schema.
+type decoder[T any, R requestPointer[T]] struct {
+	schema     *schema
+	fields     directFields[R]
+	paths      *pathTree
+	mostValues int64
+}
+
+func newDecoder[T any, R requestPointer[T]](schemas *api.Schemas, name string, fields directFields[R], limits *limit.Limits) (*decoder[T, R], error) {
+	root, err := schemas.Named(name)
+	if err != nil {
+		return nil, fmt.Errorf("compiling the schema %s: %w", name, err)
+	}
+	// Derived values, hypotheses and selections take a value each; the rest take a few.
+	mostValues := 4*float64(limits.Predictions) + 16*(float64(limits.Coefficients)+float64(limits.NoiseGroups)+float64(limits.Inequalities)+float64(limits.Quantiles))
+	return &decoder[T, R]{newSchema(root), fields, newPathTree(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
+}
+
+// decode returns a request that shares no memory with the body, and has a seed.
+func (d *decoder[T, R]) decode(body []byte) (request, error) {
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	outline, err := readOutline(body, d.paths, d.mostValues)
+	if errors.Is(err, errTooManyValues) {
+		return nil, d.refuseOverflow(outline)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if v := d.schema.check(outline.tree); v != nil {
+		return nil, v.fault()
+	}
+
+	r := R(new(T))
+	r.query().Sampling.Seed = freshSeed()
+	if err := json.Unmarshal(outline.rest(), r); err != nil {
+		return nil, fmt.Errorf("decoding a request that fits the schema: %w", err)
+	}
+	for _, field := range outline.direct {
+		if err := d.fields[field.pointer](r, body[field.start:field.end], field.pointer); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// refuseOverflow blames an unknown field if the part that was read has one, since that is most often data in the wrong place.
+func (d *decoder[T, R]) refuseOverflow(part *outline) error {
+	if v := d.schema.check(part.tree); v != nil && v.unknownField {
+		return v.fault()
+	}
+	return fault.New(fault.TooLarge, "", "the request has over %d values besides its data and matrices, which is more than the limits allow: "+
+		"ask for less, or raise the server's --max-predictions (CREDENCE_MAX_PREDICTIONS)", d.mostValues)
+}

@@ -1,0 +1,99 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"credence/internal/report"
+)
+
+// format is a way to write draws.
+type format struct {
+	offer
+	layout func(columns []string) (layout, error)
+}
+
+// formats are those of the draws routes. The first is the default.
+var formats = []format{
+	{offer{name: "ndjson", mediaType: "application/x-ndjson", alias: mediaJSON}, ndjsonLayout},
+	{offer{name: "csv", mediaType: "text/csv"}, csvLayout},
+	{offer{name: "arrow", mediaType: "application/vnd.apache.arrow.stream"}, arrowLayout},
+}
+
+// layout is a format applied to one stream's columns.
+type layout struct {
+	header     []byte
+	newEncoder func() blockEncoder // one for each worker
+	footer     []byte
+	failure    func(problem) []byte // what ends a stream that fails, if the format has a way to say so
+}
+
+// blockEncoder returns a block's bytes, in a buffer that it reuses.
+type blockEncoder = func(report.Block) ([]byte, error)
+
+// The columns that come before a stream's own.
+const (
+	chainColumn     = ".chain"
+	iterationColumn = ".iteration"
+)
+
+func (s *Service) draws(decode decodeFunc) handler {
+	offers := each(formats, func(f format) offer { return f.offer })
+	return func(x *exchange) error {
+		chosen, err := negotiate(x.r, offers)
+		if err != nil {
+			return err
+		}
+		r, err := s.read(x, decode)
+		if err != nil {
+			return err
+		}
+		start, seed := time.Now(), r.query().Sampling.Seed
+		stream, err := compute(x.r.Context(), &s.settings, r, report.NewStream)
+		if err != nil {
+			return err
+		}
+		header := x.w.Header()
+		header.Set("Credence-Seed", strconv.FormatUint(seed, 10))
+		header.Set("Credence-Method", stream.Method)
+		header.Set("Credence-Warnings", strings.Join(each(stream.Warnings, func(w report.Warning) string { return w.Code }), ","))
+
+		f := formats[chosen]
+		err = x.stream(f, stream.Columns, stream.Run, s.metrics.draws.WithLabelValues(f.name))
+		s.metrics.observeInference(stream.Method, start, stream.Proposals())
+		return err
+	}
+}
+
+// runFunc is report.Stream's Run.
+type runFunc func(ctx context.Context, newEncoder func() blockEncoder, write func(encoded []byte, rows int) error) error
+
+// stream replies with the blocks that run makes, and counts their rows in sent.
+func (x *exchange) stream(f format, columns []string, run runFunc, sent prometheus.Counter) error {
+	l, err := f.layout(columns)
+	if err != nil {
+		return err
+	}
+	x.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the stream back
+	x.begin(http.StatusOK, f.mediaType)
+	x.lastly = l.failure
+	if err := x.send(l.header); err != nil {
+		return err
+	}
+	err = run(x.r.Context(), l.newEncoder, func(encoded []byte, rows int) error {
+		if err := x.send(encoded); err != nil {
+			return err
+		}
+		sent.Add(float64(rows))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return x.write(l.footer)
+}

@@ -1,0 +1,155 @@
+package handlers
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+const requestIDHeader = "X-Request-Id"
+
+// handler answers a request, or returns why it cannot.
+type handler func(*exchange) error
+
+// exchange is a request and its reply.
+type exchange struct {
+	w            http.ResponseWriter
+	r            *http.Request
+	stallTimeout time.Duration
+
+	status  int                  // 0 until the reply has begun
+	written int64                // bytes of the reply's body
+	lastly  func(problem) []byte // how to end a reply that fails after it has begun, if its format has a way
+}
+
+// errCallerGone marks a reply that the caller hung up on, or stopped taking.
+var errCallerGone = errors.New("the caller hung up or stalled")
+
+// wrap gives a handler what every route has: a request id, recovery from
+// panics, errors as problems, metrics, and a log line (at level, if all is well).
+func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.HandlerFunc {
+	successes := s.metrics.requestDuration.WithLabelValues(route, "200")
+	return func(w http.ResponseWriter, r *http.Request) {
+		start, id := time.Now(), requestID(r.Header.Get(requestIDHeader))
+		w.Header().Set(requestIDHeader, id)
+		x := &exchange{w: w, r: r, stallTimeout: s.settings.StallTimeout}
+		if r.ContentLength != 0 {
+			x.awaitBody()
+		}
+		s.metrics.inFlight.Inc()
+		defer s.metrics.inFlight.Dec()
+
+		var line *zerolog.Event
+		durations, cut := successes, false
+		if err := recovering(handle, x); err == nil {
+			line = s.log.WithLevel(level)
+		} else {
+			p := problemFor(err)
+			cut = x.fail(p)
+			line = s.failureLine(p, err)
+			durations = s.metrics.requestDuration.WithLabelValues(route, strconv.Itoa(p.Status))
+			s.metrics.countRefusal(p)
+		}
+
+		elapsed := time.Since(start)
+		durations.Observe(elapsed.Seconds())
+		line.Str("request_id", id).Str("route", route).Int("status", x.status).
+			Int64("bytes", x.written).Int64("duration_us", elapsed.Microseconds()).Msg("request")
+		if cut {
+			panic(http.ErrAbortHandler) // drops the connection, so that no client takes a part for the whole
+		}
+	}
+}
+
+// failureLine logs a problem's code but never its detail, which may quote the caller's data.
+func (s *Service) failureLine(p problem, cause error) *zerolog.Event {
+	if p.Status == http.StatusInternalServerError {
+		return s.log.Error().Err(cause).Str("code", p.Code)
+	}
+	return s.log.Info().Str("code", p.Code)
+}
+
+func recovering(handle handler, x *exchange) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return handle(x)
+}
+
+// requestID keeps the caller's id if it is safe in a header and a log, and makes one otherwise.
+func requestID(given string) string {
+	odd := func(c rune) bool {
+		return (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z') && !strings.ContainsRune("-_.:=+/", c)
+	}
+	if given != "" && len(given) <= 128 && !strings.ContainsFunc(given, odd) {
+		return given
+	}
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:8], rand.Uint64())
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return hex.EncodeToString(id[:])
+}
+
+// reply sends a whole reply.
+func (x *exchange) reply(status int, mediaType string, body []byte) error {
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	x.begin(status, mediaType)
+	return x.write(body)
+}
+
+func (x *exchange) begin(status int, mediaType string) {
+	x.w.Header().Set("Content-Type", mediaType)
+	x.w.WriteHeader(status)
+	x.status = status
+}
+
+// write sends a part of the body, and gives up on a caller who does not take it in time.
+func (x *exchange) write(part []byte) error {
+	// A writer that has no deadlines has no connection to stall.
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(x.stallTimeout))
+	n, err := x.w.Write(part)
+	x.written += int64(n)
+	if err != nil {
+		return errCallerGone
+	}
+	return nil
+}
+
+// send is write for a stream, in which nothing may wait in a buffer for what comes next.
+func (x *exchange) send(part []byte) error {
+	const unbuffered = 32 << 10 // net/http passes this much straight on, so a flush would be one more system call for nothing
+	if err := x.write(part); err != nil || len(part) >= unbuffered {
+		return err
+	}
+	if http.NewResponseController(x.w).Flush() != nil {
+		return errCallerGone
+	}
+	return nil
+}
+
+// fail tells the caller of a problem as far as it still can, and reports whether the connection must be cut.
+func (x *exchange) fail(p problem) (cut bool) {
+	switch {
+	case p.Status == statusCallerGone:
+		if x.status == 0 {
+			x.status = p.Status
+		}
+		return true
+	case x.status == 0:
+		return x.reply(p.Status, "application/problem+json", append(p.json(), '\n')) != nil
+	case x.lastly != nil:
+		_ = x.send(x.lastly(p)) // The connection is cut either way.
+	}
+	return true
+}

@@ -1,0 +1,115 @@
+// Package handlers translates between HTTP and the models. It is the only
+// package that knows of routes, statuses and media types.
+package handlers
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/rs/zerolog"
+
+	"credence/api"
+	"credence/internal/fault"
+	"credence/internal/limit"
+)
+
+// Settings are the operator's. The tags make each a flag of the server.
+type Settings struct {
+	Limits          limit.Limits  `embed:"" group:"Limits"`
+	ComputeDeadline time.Duration `default:"120s" group:"Limits" help:"Longest that a summary, or the set-up of a stream, may take."`
+	StallTimeout    time.Duration `default:"60s" group:"Limits" help:"Longest wait for a caller to send more of a request, or to take a block of a reply."`
+}
+
+// Service answers the API's routes.
+type Service struct {
+	settings Settings
+	log      zerolog.Logger
+	metrics  *metrics
+	router   *chi.Mux
+	draining atomic.Bool
+}
+
+// New returns a service that is ready for requests.
+func New(settings Settings, log zerolog.Logger) (*Service, error) {
+	schemas, err := api.NewSchemas()
+	if err != nil {
+		return nil, err
+	}
+	normal, err := newDecoder(schemas, "NormalRequest", normalFields, &settings.Limits)
+	if err != nil {
+		return nil, err
+	}
+	regression, err := newDecoder(schemas, "RegressionRequest", regressionFields, &settings.Limits)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter()}
+	s.post("/v1/normal", s.summary(normal.decode))
+	s.post("/v1/normal/draws", s.draws(normal.decode))
+	s.post("/v1/regression", s.summary(regression.decode))
+	s.post("/v1/regression/draws", s.draws(regression.decode))
+	s.get("/healthz", healthy)
+	s.get("/readyz", s.ready)
+	s.get("/metrics", s.metrics.serve)
+	s.get("/openapi.yaml", func(x *exchange) error { return x.reply(http.StatusOK, "application/yaml", api.Document) })
+	s.router.NotFound(s.wrap(unmatched, zerolog.InfoLevel, s.notFound))
+	s.router.MethodNotAllowed(s.wrap(unmatched, zerolog.InfoLevel, s.methodNotAllowed))
+	return s, nil
+}
+
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+
+// Drain makes the readiness probe fail. Requests are still answered.
+func (s *Service) Drain() { s.draining.Store(true) }
+
+// unmatched is the route of a request that has none, in logs and metrics.
+const unmatched = "unmatched"
+
+func (s *Service) post(route string, handle handler) {
+	s.router.Post(route, s.wrap(route, zerolog.InfoLevel, handle))
+}
+
+// get adds a route for machines that poll, whose successes would drown the log.
+func (s *Service) get(route string, handle handler) {
+	wrapped := s.wrap(route, zerolog.DebugLevel, handle)
+	s.router.Get(route, wrapped)
+	s.router.Head(route, wrapped)
+}
+
+func healthy(x *exchange) error {
+	return x.reply(http.StatusOK, mediaJSON, []byte(`{"status":"ok"}`+"\n"))
+}
+
+func (s *Service) ready(x *exchange) error {
+	if s.draining.Load() {
+		x.w.Header().Set("Retry-After", "1")
+		return refusal(http.StatusServiceUnavailable, "the server is shutting down: try again, or try another replica")
+	}
+	return healthy(x)
+}
+
+func (s *Service) notFound(x *exchange) error {
+	var routes []string
+	for _, route := range s.router.Routes() {
+		routes = append(routes, route.Pattern)
+	}
+	return refusal(http.StatusNotFound, "there is no route %s: the routes are %s", fault.Quote(x.r.URL.Path), strings.Join(routes, ", "))
+}
+
+func (s *Service) methodNotAllowed(x *exchange) error {
+	var methods []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost} {
+		if s.router.Match(chi.NewRouteContext(), method, x.r.URL.Path) {
+			methods = append(methods, method)
+		}
+	}
+	if methods == nil { // chi comes here for any path if it does not know the method
+		return s.notFound(x)
+	}
+	x.w.Header().Set("Allow", strings.Join(methods, ", "))
+	return refusal(http.StatusMethodNotAllowed, "%s does not take %s: use %s", fault.Quote(x.r.URL.Path), fault.Quote(x.r.Method), methods[0])
+}

@@ -1,0 +1,94 @@
+package handlers
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"credence/internal/fault"
+)
+
+// offer is a format that a route can reply in.
+type offer struct {
+	name      string // in ?format= and in metrics
+	mediaType string
+	alias     string // another media type that asks for it, if any
+}
+
+// negotiate returns the index of the offer that a request names by ?format=,
+// or else likes best by Accept (RFC 9110, section 12.5.1). The first is the default.
+func negotiate(r *http.Request, offers []offer) (int, error) {
+	if r.URL.RawQuery != "" {
+		if name := r.URL.Query().Get("format"); name != "" {
+			return offerNamed(name, offers)
+		}
+	}
+	accept := strings.Join(r.Header.Values("Accept"), ",")
+	if accept == "" {
+		return 0, nil
+	}
+	chosen, best := -1, preference{}
+	for i, o := range offers {
+		p := o.preferenceIn(accept)
+		if p.quality > best.quality || p.quality > 0 && p.quality == best.quality && p.specificity > best.specificity {
+			chosen, best = i, p
+		}
+	}
+	if chosen < 0 {
+		return 0, refusal(http.StatusNotAcceptable, "this route cannot reply in %s: accept %s",
+			fault.Quote(accept), alternatives(each(offers, func(o offer) string { return o.mediaType })))
+	}
+	return chosen, nil
+}
+
+func offerNamed(name string, offers []offer) (int, error) {
+	names := each(offers, func(o offer) string { return o.name })
+	if i := slices.Index(names, name); i >= 0 {
+		return i, nil
+	}
+	return 0, fault.New(fault.InvalidRequest, "", "this route has no format %s: use %s", fault.Quote(name), alternatives(names))
+}
+
+type preference struct {
+	quality     float64
+	specificity int
+}
+
+// preferenceIn returns what the most specific media range that covers the offer says of it.
+func (o offer) preferenceIn(accept string) preference {
+	var p preference
+	for item := range strings.SplitSeq(accept, ",") {
+		mediaRange, parameters := splitMediaType(item)
+		if specificity := o.specificityOf(mediaRange); specificity > p.specificity {
+			p = preference{quality(parameters), specificity}
+		}
+	}
+	return p
+}
+
+// specificityOf is 0 for a range that does not cover the offer.
+func (o offer) specificityOf(mediaRange string) int {
+	switch {
+	case mediaRange == o.mediaType:
+		return 4
+	case mediaRange == o.alias && o.alias != "":
+		return 3
+	case strings.HasSuffix(mediaRange, "/*") && strings.HasPrefix(o.mediaType, mediaRange[:len(mediaRange)-1]):
+		return 2
+	case mediaRange == "*/*":
+		return 1
+	}
+	return 0
+}
+
+func quality(parameters string) float64 {
+	for parameter := range strings.SplitSeq(parameters, ";") {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(parameter), "q="); ok {
+			if q, err := strconv.ParseFloat(value, 64); err == nil {
+				return q
+			}
+		}
+	}
+	return 1
+}

@@ -1,0 +1,54 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/fault"
+	"credence/internal/table"
+)
+
+// syntaxFault explains an error from reading the body's tokens. Other errors pass unchanged.
+func syntaxFault(err error, body []byte) error {
+	if errors.Is(err, io.EOF) {
+		return fault.New(fault.MalformedJSON, "", "the body is empty: send the request as a JSON object")
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	pointer, offset := string(syntax.JSONPointer), min(int(syntax.ByteOffset), len(body))
+	switch {
+	case strings.Count(pointer, "/") > table.MaxNesting:
+		return table.NestingError(strings.Join(strings.Split(pointer, "/")[:1+table.MaxNesting], "/"))
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fault.New(fault.MalformedJSON, pointer, "the key %s appears twice in one object: keep one", fault.Quote(syntax.JSONPointer.LastToken()))
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fault.New(fault.MalformedJSON, pointer, "the body ends in the middle of its JSON, at %s: close what is open", position(body, len(body)))
+	}
+	return fault.New(fault.MalformedJSON, pointer, "the body is not valid JSON at %s: %v%s", position(body, offset), syntax.Err, syntaxHint(body, offset))
+}
+
+// syntaxHint mends the commonest slips.
+func syntaxHint(body []byte, offset int) string {
+	rest := bytes.TrimPrefix(body[offset:], []byte("-"))
+	switch {
+	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Inf")), bytes.HasPrefix(rest, []byte("NA")):
+		return "; JSON has only finite numbers, so write null for a missing value"
+	case bytes.HasPrefix(rest, []byte("'")):
+		return "; JSON puts strings in double quotes"
+	}
+	return ""
+}
+
+func position(body []byte, offset int) string {
+	before := body[:offset]
+	lineStart := bytes.LastIndexByte(before, '\n') + 1
+	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, utf8.RuneCount(before[lineStart:])+1)
+}
