@@ -29,24 +29,8 @@ type whitened struct {
 
 func newWhitened(s *system, sigmas []float64) *whitened {
 	w := &whitened{sys: s, frame: s.frameAt(sigmas)}
-	fixed := nonzeroRows(s.fixed)
-	total := fixed.Rows
-	for _, b := range s.blocks {
-		total += b.Rows.Rows
-	}
-	weighted, next := kernel.NewMatrix(total, s.k+1), 0
-	add := func(rows kernel.Matrix, weight float64) {
-		for i := range rows.Rows {
-			kernel.Axpy(weight, rows.Row(i), weighted.Row(next))
-			next++
-		}
-		w.ends = append(w.ends, next)
-	}
-	for g, b := range s.blocks {
-		add(b.Rows.Matrix, 1/sigmas[g])
-	}
-	add(fixed, 1)
-	w.rows = w.whiten(weighted, 1)
+	weighted, ends := s.weightedRows(sigmas)
+	w.rows, w.ends = w.whiten(weighted), ends
 	w.columns = w.rows.Transpose()
 
 	if size := s.k * (s.k + 1); size > 0 && len(w.ends)*size <= mostGramValues {

@@ -51,8 +51,13 @@ func newMixture(ctx context.Context, s *system) (m *mixture, logEvidence float64
 
 func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
 	b, k := &s.blocks[0], s.k
-	f := s.frameAt([]float64{unit})
-	data, fixed := f.whiten(b.Rows.Matrix, 1/unit), f.whiten(nonzeroRows(s.fixed), 1)
+	rows, ends := s.weightedRows([]float64{unit})
+	q, r := linear.Orthonormalise(rows)
+	f := newFrame(nil, r)
+	for i := range q.Rows {
+		q.Row(i)[k] *= r.At(k, k) // Now q is the rows over θ, with their residuals at the centre.
+	}
+	data, fixed := q.Slice(0, ends[0], 0, k+1), q.Slice(ends[0], q.Rows, 0, k+1)
 	directions, angles, err := linear.Diagonalise(data.Slice(0, data.Rows, 0, k), fixed.Slice(0, fixed.Rows, 0, k))
 	if err != nil {
 		return nil, 0, err
@@ -120,18 +125,6 @@ func squaresOfLastColumn(m kernel.Matrix) float64 {
 		sum += m.At(i, m.Cols-1) * m.At(i, m.Cols-1)
 	}
 	return sum
-}
-
-// nonzeroRows drops the empty rows of a triangle.
-func nonzeroRows(r kernel.Matrix) kernel.Matrix {
-	rows, count := kernel.NewMatrix(r.Rows, r.Cols), 0
-	for i := range r.Rows {
-		if r.At(i, i) != 0 {
-			copy(rows.Row(count), r.Row(i))
-			count++
-		}
-	}
-	return rows.Slice(0, count, 0, r.Cols)
 }
 
 func (m *mixture) conditionals() (means, variances kernel.Matrix) {

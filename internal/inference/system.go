@@ -196,42 +196,6 @@ func (s *system) anchors(relative bool, priorRows kernel.Matrix, known []kernel.
 	return anchors
 }
 
-// frame is the normal posterior of γ given the scales: γ = centre + root·θ, θ ~ N(0, I).
-type frame struct {
-	sigmas   []float64
-	centre   []float64
-	root     kernel.Matrix
-	logDet   float64 // of root's inverse
-	residual float64 // the norm of all the weighted residuals at centre
-}
-
-// frameAt solves the augmented regression at the given scales.
-func (s *system) frameAt(sigmas []float64) frame {
-	r := s.fixed.Clone()
-	for g, b := range s.blocks {
-		linear.AddRows(r, b.Rows.Matrix, 1/sigmas[g])
-	}
-	return frame{
-		sigmas:   sigmas,
-		centre:   linear.LeastSquares(r),
-		root:     kernel.InvertUpper(r.Slice(0, s.k, 0, s.k)),
-		logDet:   linear.LogDet(r, s.k),
-		residual: math.Abs(r.At(s.k, s.k)),
-	}
-}
-
-// whiten rewrites weight·rows over θ.
-func (f *frame) whiten(rows kernel.Matrix, weight float64) kernel.Matrix {
-	k := len(f.centre)
-	product := kernel.Product(rows.Slice(0, rows.Rows, 0, k), f.root)
-	out := kernel.NewMatrix(rows.Rows, k+1)
-	for i := range rows.Rows {
-		kernel.Axpy(weight, product.Row(i), out.Row(i)[:k])
-		out.Set(i, k, weight*(rows.At(i, k)-kernel.Dot(rows.Row(i)[:k], f.centre)))
-	}
-	return out
-}
-
 // ownScale guesses a block's σ from its own rows alone.
 func (b *block) ownScale() float64 {
 	squares := b.Residual * b.Residual

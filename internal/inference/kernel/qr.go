@@ -81,8 +81,9 @@ func isSafe(squares float64) bool { return 1e-100 < squares && squares < 1e100 }
 // AddRow folds one row, which it destroys, into the upper triangle r by Givens
 // rotations, which stay accurate however unequal the rows' sizes are. Zeros in
 // the row cost nothing. The diagonal entries that it touches end up positive.
+// Any columns beyond the triangle are rotated along.
 func AddRow(r Matrix, row []float64) {
-	for j, b := range row {
+	for j, b := range row[:r.Rows] {
 		if b == 0 {
 			continue
 		}

@@ -50,6 +50,20 @@ func AddRows(r, rows kernel.Matrix, weight float64) {
 	}
 }
 
+// Orthonormalise factors rows as Q·R. Q comes from the rotations themselves, so
+// its columns are orthonormal however unequal the rows' sizes are.
+func Orthonormalise(rows kernel.Matrix) (q, r kernel.Matrix) {
+	width := rows.Cols
+	both, row := kernel.NewMatrix(width, width+rows.Rows), make([]float64, width+rows.Rows)
+	for i := range rows.Rows {
+		clear(row)
+		copy(row, rows.Row(i))
+		row[width+i] = 1
+		kernel.AddRow(both.Slice(0, width, 0, width+i+1), row[:width+i+1])
+	}
+	return both.Slice(0, width, width, both.Cols).Transpose(), both.Slice(0, width, 0, width)
+}
+
 // LogDet is the log determinant of the leading k×k part of a triangle.
 func LogDet(r kernel.Matrix, k int) float64 {
 	sum := 0.0
@@ -118,7 +132,7 @@ func Reveal(data Rows) Fit {
 		}
 		if fit.Collinear == nil && j < width-1 {
 			for _, i := range kept {
-				if math.Abs(c[i])*data.Rounding[used[i]] > 1e-6*tolerance {
+				if math.Abs(c[i])*data.Rounding[used[i]] > 1e-9*tolerance {
 					fit.Collinear = append(fit.Collinear, used[i])
 				}
 			}

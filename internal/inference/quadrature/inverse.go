@@ -23,10 +23,7 @@ func (d *Density) Inverse() *Inverse {
 	inv := &Inverse{}
 	total := 0.0
 	for _, p := range d.panels {
-		count := 8
-		if p.mass > 1e-5 {
-			count = 64
-		}
+		count := 8 + int(400*math.Sqrt(p.mass)) // The error goes as the mass over the square of the count.
 		width, first, sum := (p.to-p.from)/float64(count), len(inv.slivers), 0.0
 		left := d.pdf(p.from)
 		for i := range count {
