@@ -237,6 +237,7 @@ components:
       description: |
         One row for each draw: `.chain` and `.iteration` (both from 1), then the parameters, the derived values and the
         predictions (`y_new[1]`, …, noise included). A request and a seed give the same draws in every format.
+        Each chain is in order, but blocks of different chains may alternate.
 
         A stream that fails midway has its connection aborted, so that no client takes it for a whole one.
         In NDJSON its last line is then `{"error": problem}`.
@@ -416,6 +417,8 @@ components:
             type: object
             additionalProperties: {$ref: "#/components/schemas/Cell"}
     Cell:
+      type: [number, string, boolean, "null", array, object]
+      items: {}
       description: |
         A number, a string, a boolean or null; a column that the model does not use may hold anything.
         Null and `""` are missing, and among numbers so is `"NA"`. Any other word among numbers is refused.

@@ -40,7 +40,8 @@ func TestRequestIDs(t *testing.T) {
 	c := newClient(t)
 	idFor := func(given string) string { return c.get("/healthz", "X-Request-Id", given).header.Get("X-Request-Id") }
 	assert.Equal(t, "Trace-7_a.b", idFor("Trace-7_a.b"))
-	assert.NotEqual(t, idFor(""), idFor(""))
+	fresh := idFor("")
+	assert.NotEqual(t, fresh, idFor(""))
 	for _, odd := range []string{`a "b"`, "é", strings.Repeat("a", 129)} {
 		assert.Regexp(t, `^[0-9a-f]{32}$`, idFor(odd))
 	}

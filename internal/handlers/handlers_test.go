@@ -122,7 +122,7 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// BenchmarkSummary measures small requests from the router to the reply's bytes.
+// BenchmarkSummary measures requests from the router to the reply's bytes.
 func BenchmarkSummary(b *testing.B) {
 	source := rand.New(rand.NewPCG(1, 2))
 	column := func(n int) string {
@@ -134,18 +134,24 @@ func BenchmarkSummary(b *testing.B) {
 		require.NoError(b, err)
 		return string(text)
 	}
-	for name, body := range map[string]string{
-		"normal": fmt.Sprintf(`{"data":{"y":%s},"prior":{"mu":5,"kappa":1,"nu":3,"sigma2":0.25}}`, column(30)),
-		"regression": fmt.Sprintf(`{"data":{"columns":{"y":%s,"a":%s,"b":%s,"c":%s,"d":%s}},"formula":"y ~ a + b + c + d",`+
+	regression := func(n int) string {
+		return fmt.Sprintf(`{"data":{"columns":{"y":%s,"a":%s,"b":%s,"c":%s,"d":%s}},"formula":"y ~ a + b + c + d",`+
 			`"prior":{"default":{"mean":0,"sd":0.5},"relative_to_sigma":true,"sigma":{"family":"inv_chi2","nu":4,"sigma2":1}}}`,
-			column(100), column(100), column(100), column(100), column(100)),
+			column(n), column(n), column(n), column(n), column(n))
+	}
+	for _, bc := range []struct{ name, path, body string }{
+		{"normal", "/v1/normal", fmt.Sprintf(`{"data":{"y":%s},"prior":{"mu":5,"kappa":1,"nu":3,"sigma2":0.25}}`, column(30))},
+		{"regression", "/v1/regression", regression(100)},
+		{"large", "/v1/regression", regression(500_000)},
 	} {
-		b.Run(name, func(b *testing.B) {
-			s, request := newService(b, io.Discard), httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/v1/"+name, nil)
+		b.Run(bc.name, func(b *testing.B) {
+			s, request := newService(b, io.Discard), httptest.NewRequestWithContext(b.Context(), http.MethodPost, bc.path, nil)
+			request.ContentLength = int64(len(bc.body))
+			b.SetBytes(request.ContentLength)
 			b.ReportAllocs()
 			for b.Loop() {
 				reply := httptest.NewRecorder()
-				request.Body = io.NopCloser(strings.NewReader(body))
+				request.Body = io.NopCloser(strings.NewReader(bc.body))
 				if s.ServeHTTP(reply, request); reply.Code != http.StatusOK {
 					b.Fatal(reply.Body)
 				}
