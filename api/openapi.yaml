@@ -726,7 +726,8 @@ components:
       required: [hypothesis, probability]
       properties:
         hypothesis: {type: string}
-        probability: {type: number, format: double, minimum: 0, maximum: 1}
+        probability: {type: [number, "null"], format: double, minimum: 0, maximum: 1, description: "Null, with a warning, where it is out of reach."}
+        log_probability: {type: [number, "null"], format: double, description: "Where the probability is estimated. It stays finite when that underflows, and is null when the hypothesis cannot hold."}
         mcse: {type: [number, "null"], format: double, description: "The Monte Carlo standard error, where the probability is estimated."}
     Prediction:
       type: object
@@ -748,7 +749,9 @@ components:
         probability: {type: [number, "null"], format: double, description: That of the inequalities under the posterior without them.}
         log_probability: {type: [number, "null"], format: double}
         probability_rel_error: {type: [number, "null"], format: double, description: The relative standard error of the probability.}
-        sampler: {type: string, description: How the inequalities were met.}
+        prior_probability: {type: [number, "null"], format: double, description: "That of the inequalities under the prior, where that is proper."}
+        log_bayes_factor: {type: [number, "null"], format: double, description: "For the model with the inequalities against the model without, where the prior is proper."}
+        sampler: {type: string, enum: [rejection, tilting, gibbs], description: How the inequalities were met.}
         acceptance_rate: {type: [number, "null"], format: double, description: The share of the sampler's proposals that it kept.}
     ConjugatePosterior:
       type: object

@@ -5,6 +5,7 @@ import (
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
+	"credence/internal/inference/random"
 )
 
 const (
@@ -27,9 +28,9 @@ type whitened struct {
 	grams   kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if they would be too large
 }
 
-func newWhitened(s *system, sigmas []float64) *whitened {
-	w := &whitened{sys: s, frame: s.frameAt(sigmas)}
-	weighted, ends := s.weightedRows(sigmas)
+func newWhitened(s *system, f frame) *whitened {
+	w := &whitened{sys: s, frame: f}
+	weighted, ends := s.weightedRows(f.sigmas)
 	w.rows, w.ends = w.whiten(weighted), ends
 	w.columns = w.rows.Transpose()
 
@@ -120,15 +121,54 @@ func (c *conditional) sumSquares() {
 	}
 }
 
-// logMarginal returns the log posterior density of the log scales, with θ
-// integrated out, up to a constant. It leaves theta at its mean.
+// squaresOf returns a block's sum of squared residuals at theta.
+func (c *conditional) squaresOf(block int) float64 {
+	return c.squares[block] * c.sigmas[block] * c.sigmas[block]
+}
+
+// drawScales draws each σ given theta.
+func (c *conditional) drawScales(rng *random.Stream, sigmas []float64) error {
+	for g := range sigmas {
+		b := &c.sys.blocks[g]
+		if sigmas[g] = b.prior.draw(rng, b.count, c.squaresOf(g)); !(sigmas[g] > 0 && sigmas[g] < math.MaxFloat64) {
+			return errSpread(b)
+		}
+	}
+	return nil
+}
+
+// logJoint returns the log posterior density of theta and the log scales, up to a constant that all frames share.
+func (c *conditional) logJoint(sigmas []float64) float64 {
+	misfit := c.squares[len(sigmas)]
+	for g, sigma := range sigmas {
+		misfit += c.squaresOf(g) / sigma / sigma
+	}
+	return c.sys.logScales(sigmas) - c.logDet - misfit/2
+}
+
+// logMarginal is the same with θ integrated out. It leaves theta at its mean.
 func (c *conditional) logMarginal(sigmas []float64) float64 {
 	c.given(sigmas)
 	clear(c.theta)
 	c.moveTo(c.theta)
-	sum := -linear.LogDet(c.factor, c.sys.k) - kernel.Dot(c.weights, c.squares)/2
-	for g, b := range c.sys.blocks {
-		sum += b.prior.logDensity(sigmas[g]) - b.count*math.Log(sigmas[g])
+	return c.logJoint(sigmas) - linear.LogDet(c.factor, c.sys.k)
+}
+
+// expect is an expectation, for findModes.
+func (c *conditional) expect(sigmas, squares []float64) (float64, error) {
+	k, logDensity := c.sys.k, c.logMarginal(sigmas)
+	spread := kernel.Product(c.rows.Slice(0, c.rows.Rows, 0, k), kernel.InvertUpper(c.factor.Slice(0, k, 0, k)))
+	for g := range squares {
+		for i, to := c.span(g); i < to; i++ {
+			c.squares[g] += kernel.Dot(spread.Row(i), spread.Row(i))
+		}
+		squares[g] = c.squaresOf(g)
 	}
-	return sum
+	return logDensity, nil
+}
+
+// sweepCost is roughly the nanoseconds that given, moveTo and drawScales take together.
+func (s *system) sweepCost() float64 {
+	k, blocks := float64(s.k), float64(len(s.blocks))
+	return 150 + 60*blocks + k*(30+k*(0.3*(blocks+1)+0.025*k))
 }

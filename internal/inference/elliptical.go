@@ -18,6 +18,8 @@ const tile = 200
 // elliptical is the posterior β = centre + σ·root·z with z ~ N(0, I), which
 // holds when one σ, known or not, scales every row: the prior's too, if it has any.
 type elliptical struct {
+	sys       *system
+	frame     frame // the same over γ, at σ = 1
 	centre    []float64
 	root      kernel.Matrix
 	scale     scaleLaw        // nil where σ is known, and is in root
@@ -40,7 +42,7 @@ func (s *system) isElliptical() bool {
 
 func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64, err error) {
 	f := s.frameAt([]float64{1}[:len(s.blocks)])
-	e = &elliptical{centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}, unit: 1}
+	e = &elliptical{sys: s, frame: f, centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}, unit: 1}
 	e.transform = sync.OnceValue(func() *kernel.Affine { return kernel.NewAffine(e.root, e.centre) })
 	fixedResidual := s.fixed.At(s.k, s.k)
 	logEvidence = s.logConstant - f.logDet - fixedResidual*fixedResidual/2

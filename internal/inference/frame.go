@@ -11,6 +11,7 @@ type frame struct {
 	centre []float64
 	root   kernel.Matrix
 	logDet float64 // of root's inverse
+	misfit float64 // the sum of all the weighted squared residuals at the mean
 }
 
 // frameAt solves the augmented regression at the given scales.
@@ -24,8 +25,11 @@ func (s *system) frameAt(sigmas []float64) frame {
 
 func newFrame(sigmas []float64, r kernel.Matrix) frame {
 	k := r.Rows - 1
-	return frame{sigmas, linear.LeastSquares(r), kernel.InvertUpper(r.Slice(0, k, 0, k)), linear.LogDet(r, k)}
+	return frame{sigmas, linear.LeastSquares(r), kernel.InvertUpper(r.Slice(0, k, 0, k)), linear.LogDet(r, k), r.At(k, k) * r.At(k, k)}
 }
+
+// logMarginal returns the log posterior density of a frame's log scales, with γ integrated out, up to a constant.
+func (s *system) logMarginal(f frame) float64 { return s.logScales(f.sigmas) - f.logDet - f.misfit/2 }
 
 // weightedRows stacks each block's rows over its σ, and then the fixed rows. ends says where each set ends.
 func (s *system) weightedRows(sigmas []float64) (rows kernel.Matrix, ends []int) {

@@ -20,7 +20,7 @@ const warmUp = 100
 // each sweep also tries a Metropolis jump of the scales, with β integrated out.
 type gibbs struct {
 	*whitened
-	modes     []mode
+	modes     modes
 	transform *kernel.Affine // from θ to β
 }
 
@@ -28,18 +28,15 @@ func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
 	if err := s.checkDrawable(); err != nil {
 		return nil, err
 	}
-	own := make([]float64, len(s.blocks))
-	for g := range own {
-		own[g] = s.blocks[g].ownScale()
-	}
-	g := &gibbs{whitened: newWhitened(s, own)}
+	own := s.ownScales()
+	g := &gibbs{whitened: newWhitened(s, s.frameAt(own))}
 	var err error
-	if g.modes, err = findModes(ctx, g.whitened); err != nil {
+	if g.modes, err = findModes(ctx, s, g.newConditional().expect); err != nil {
 		return nil, err
 	}
 	for i, sigma := range g.modes[0].sigmas {
 		if math.Abs(math.Log(sigma/own[i])) > 3 {
-			g.whitened = newWhitened(s, g.modes[0].sigmas)
+			g.whitened = newWhitened(s, s.frameAt(g.modes[0].sigmas))
 			break
 		}
 	}
@@ -53,7 +50,9 @@ func (*gibbs) scaleMarginals() (sigma, sigma2 Marginal) { return nil, nil }
 
 func (g *gibbs) typicalScales() []float64 { return g.modes[0].sigmas }
 
-func (g *gibbs) newSampler(chain int) Sampler {
+func (g *gibbs) newSampler(chain int) Sampler { return g.newChain(chain) }
+
+func (g *gibbs) newChain(chain int) *gibbsChain {
 	return &gibbsChain{
 		gibbs: g, state: g.newConditional(), scales: slices.Clone(g.modes[chain%len(g.modes)].sigmas),
 		z: kernel.NewMatrix(tile, g.sys.k), thetas: kernel.NewMatrix(g.sys.k, tile),
@@ -102,12 +101,16 @@ func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
 	}
 	c.state.given(c.scales)
 	for range warmUp {
-		rng.Normals(c.z.Row(0))
-		if err := c.sweep(ctx, rng, c.z.Row(0)); err != nil {
+		if _, err := c.advance(ctx, rng); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *gibbsChain) advance(ctx context.Context, rng *random.Stream) (*conditional, error) {
+	rng.Normals(c.z.Row(0))
+	return c.state, c.sweep(ctx, rng, c.z.Row(0))
 }
 
 // sweep moves every parameter once, given k standard normals.
@@ -119,37 +122,16 @@ func (c *gibbsChain) sweep(ctx context.Context, rng *random.Stream, z []float64)
 		c.state.given(c.scales)
 	}
 	c.state.moveTo(z)
-	for g := range c.scales {
-		b := &c.sys.blocks[g]
-		sigma := b.prior.draw(rng, b.count, c.state.squares[g]*c.sigmas[g]*c.sigmas[g])
-		if !(sigma > 0 && sigma < math.MaxFloat64) {
-			return errSpread(b)
-		}
-		c.scales[g] = sigma
+	if err := c.state.drawScales(rng, c.scales); err != nil {
+		return err
 	}
 	return ctx.Err()
 }
 
-// jump shifts the log scales by the gap from their nearest mode to another. The
-// proposal is symmetric so long as that other is then the nearest.
+// jump tries the scales of another mode.
 func (c *gibbsChain) jump(rng *random.Stream) {
-	from := c.nearestMode(c.scales)
-	to := (from + 1 + int(rng.Uniform()*float64(len(c.modes)-1))) % len(c.modes)
-	proposal := make([]float64, len(c.scales))
-	for g, sigma := range c.scales {
-		proposal[g] = sigma * c.modes[to].sigmas[g] / c.modes[from].sigmas[g]
+	_, scales := c.modes.propose(rng, c.sys, c.scales)
+	if scales != nil && c.state.logMarginal(scales)-c.state.logMarginal(c.scales) > -rng.Exponential() {
+		c.scales = scales
 	}
-	if c.nearestMode(proposal) == to && c.state.logMarginal(proposal)-c.state.logMarginal(c.scales) > -rng.Exponential() {
-		c.scales = proposal
-	}
-}
-
-func (c *gibbsChain) nearestMode(sigmas []float64) int {
-	nearest, least := 0, math.Inf(1)
-	for i, m := range c.modes {
-		if d := c.sys.distance(m.sigmas, sigmas); d < least {
-			nearest, least = i, d
-		}
-	}
-	return nearest
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
 )
 
 // mode is a local maximum of the scales' marginal posterior.
@@ -15,35 +15,36 @@ type mode struct {
 	logDensity float64
 }
 
-// findModes returns the modes that carry any mass, the highest first.
-//
-// Rows that disagree give several: the data may be right and the prior far off,
-// or the data noisy; this group may be precise and that one noisy, or the reverse.
-// So the search starts from each of those stories.
-func findModes(ctx context.Context, w *whitened) ([]mode, error) {
-	const mostStories, negligible = 12, 25
-	c, own := w.newConditional(), w.sigmas
-	var modes []mode
-	climbFrom := func(start []float64) {
-		if m, isNew := c.climb(ctx, start, modes); isNew {
-			modes = append(modes, m)
-		}
-	}
-	climbFrom(slices.Clone(own))
+// modes are those that carry any mass, the highest first.
+type modes []mode
 
-	first := modes[0].sigmas
-	noisy := make([]float64, len(own))
-	for g := range noisy {
-		noisy[g] = 1e3 * slices.Max(first)
+// expectation is EM's first step. Given the scales, it writes each block's
+// expected sum of squared residuals, and returns the scales' log density.
+type expectation func(sigmas, squares []float64) (logDensity float64, err error)
+
+// findModes climbs by EM (Dempster, Laird and Rubin 1977), with β as the missing data.
+//
+// Rows that disagree give several modes: the data may be right and the prior
+// far off, or the data noisy; this group may be precise and that one noisy, or
+// the reverse. So the search starts from each of those stories.
+func findModes(ctx context.Context, s *system, expect expectation) (modes, error) {
+	const mostStories, negligible = 12, 25
+	own := s.ownScales()
+	found, err := modes(nil).climb(ctx, s, expect, slices.Clone(own))
+	if err != nil || len(own) == 0 {
+		return found, err
 	}
-	if w.sys.tails.anchors != nil && w.sys.tails.anchors.Rank() > 0 {
-		climbFrom(slices.Clone(noisy))
+	first := found[0].sigmas
+	noisy := slices.Repeat([]float64{1e3 * slices.Max(first)}, len(own))
+	var starts [][]float64
+	if s.tails.anchors.Rank() > 0 {
+		starts = append(starts, slices.Clone(noisy))
 	}
 	// A block that the first mode fits much worse than it fits itself may have a mode of its own.
-	misfit := func(g int) float64 { return w.sys.blocks[g].count * math.Log(first[g]/own[g]) }
+	misfit := func(g int) float64 { return s.blocks[g].count * math.Log(first[g]/own[g]) }
 	var doubted []int
 	for g := range own {
-		if first[g] > 1.3*own[g] {
+		if len(own) > 1 && first[g] > 1.3*own[g] {
 			doubted = append(doubted, g)
 		}
 	}
@@ -51,41 +52,39 @@ func findModes(ctx context.Context, w *whitened) ([]mode, error) {
 	for _, g := range doubted[:min(len(doubted), mostStories)] {
 		start := slices.Clone(noisy)
 		start[g] = own[g]
-		climbFrom(start)
+		starts = append(starts, start)
+	}
+	for _, start := range starts {
+		if found, err = found.climb(ctx, s, expect, start); err != nil {
+			return nil, err
+		}
 	}
 
-	slices.SortStableFunc(modes, func(a, b mode) int { return cmp.Compare(b.logDensity, a.logDensity) })
-	top := modes[0].logDensity
-	return slices.DeleteFunc(modes, func(m mode) bool { return m.logDensity < top-negligible }), ctx.Err()
+	slices.SortStableFunc(found, func(a, b mode) int { return cmp.Compare(b.logDensity, a.logDensity) })
+	top := found[0].logDensity
+	return slices.DeleteFunc(found, func(m mode) bool { return m.logDensity < top-negligible }), nil
 }
 
-// climb runs EM from sigmas (Dempster, Laird and Rubin 1977), with θ as the
-// missing data, until it settles or comes near a mode already known.
-func (c *conditional) climb(ctx context.Context, sigmas []float64, known []mode) (m mode, isNew bool) {
-	const mostSteps, settled, same = 200, 1e-4, 1
-	k := c.sys.k
-	previous := make([]float64, len(sigmas))
-	for range mostSteps {
-		c.given(sigmas)
-		clear(c.theta)
-		c.moveTo(c.theta)
-		spread := kernel.Product(c.rows.Slice(0, c.rows.Rows, 0, k), kernel.InvertUpper(c.factor.Slice(0, k, 0, k)))
-		copy(previous, sigmas)
-		for g, b := range c.sys.blocks {
-			expected := c.squares[g]
-			for i, to := c.span(g); i < to; i++ {
-				expected += kernel.Dot(spread.Row(i), spread.Row(i))
-			}
-			sigmas[g] = b.prior.mode(b.count, expected*c.sigmas[g]*c.sigmas[g])
+// climb adds the mode above sigmas, unless it comes near one already known.
+func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas []float64) (modes, error) {
+	const mostSteps, settled, same = 200, 1e-3, 1
+	squares, next := make([]float64, len(sigmas)), make([]float64, len(sigmas))
+	for step := 0; ; step++ {
+		logDensity, err := expect(sigmas, squares)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
 		}
-		if slices.ContainsFunc(known, func(m mode) bool { return c.sys.distance(m.sigmas, sigmas) < same }) {
-			return mode{}, false
+		for g, b := range s.blocks {
+			next[g] = b.prior.mode(b.count, squares[g])
 		}
-		if c.sys.distance(previous, sigmas) < settled || ctx.Err() != nil {
-			break
+		if slices.ContainsFunc(ms, func(m mode) bool { return s.distance(m.sigmas, next) < same }) {
+			return ms, nil
 		}
+		if !(s.distance(sigmas, next) >= settled) || step == mostSteps {
+			return append(ms, mode{sigmas, logDensity}), nil
+		}
+		sigmas, next = next, sigmas
 	}
-	return mode{sigmas, c.logMarginal(sigmas)}, true
 }
 
 // distance is the squared distance between two sets of log scales, roughly in posterior sds.
@@ -96,4 +95,29 @@ func (s *system) distance(a, b []float64) float64 {
 		sum += 2 * max(s.blocks[g].count, 1) * gap * gap
 	}
 	return sum
+}
+
+func (ms modes) nearest(s *system, sigmas []float64) int {
+	nearest, least := 0, math.Inf(1)
+	for i, m := range ms {
+		if d := s.distance(m.sigmas, sigmas); d < least {
+			nearest, least = i, d
+		}
+	}
+	return nearest
+}
+
+// propose shifts the log scales by the gap from their nearest mode to another.
+// That is symmetric so long as the other is then the nearest; if not, it returns nil.
+func (ms modes) propose(rng *random.Stream, s *system, sigmas []float64) (to int, proposal []float64) {
+	from := ms.nearest(s, sigmas)
+	to = (from + 1 + int(rng.Uniform()*float64(len(ms)-1))) % len(ms)
+	proposal = make([]float64, len(sigmas))
+	for g, sigma := range sigmas {
+		proposal[g] = sigma * ms[to].sigmas[g] / ms[from].sigmas[g]
+	}
+	if ms.nearest(s, proposal) != to {
+		return 0, nil
+	}
+	return to, proposal
 }

@@ -33,13 +33,17 @@ type Options struct {
 // Posterior is a fitted model. It is safe for concurrent use.
 type Posterior struct {
 	Method Method
-	// LogEvidence is the log marginal likelihood; NaN where the prior is improper or it is not known.
+	// LogEvidence is the log marginal likelihood without the inequalities; NaN where the prior is improper or it is not known.
 	LogEvidence float64
 	// Region describes the inequalities; nil where there are none.
 	Region *Region
 
-	sys *system
-	law law
+	model        *Model
+	options      Options
+	sys          *system
+	inequalities *inequalities
+	free, law    law     // without the inequalities, and with them
+	moments      *system // sys, with the tails that the inequalities leave
 }
 
 // law is one way to know a posterior.
@@ -66,6 +70,7 @@ const (
 	StreamDraws uint64 = iota
 	StreamShocks
 	streamPilot
+	streamProbability
 )
 
 // Fit returns the posterior of a model, by the most exact method that applies.
@@ -74,11 +79,15 @@ func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
+	in, err := reduceConstraints(ctx, pins, m.Constraints)
+	if err != nil {
+		return nil, err
+	}
 	sys, err := newSystem(m, pins)
 	if err != nil {
 		return nil, err
 	}
-	p := &Posterior{sys: sys, LogEvidence: math.NaN()}
+	p := &Posterior{model: m, options: options, sys: sys, moments: sys, inequalities: in, LogEvidence: math.NaN()}
 	switch {
 	case options.Gibbs || len(sys.blocks) > 1:
 		p.Method = Gibbs
@@ -95,7 +104,10 @@ func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 	if slices.ContainsFunc(sys.blocks, func(b block) bool { return !isProper(b.prior) }) {
 		p.LogEvidence = math.NaN()
 	}
-	return p, p.restrict(ctx, m.Constraints, options)
+	if p.free = p.law; in != nil {
+		err = p.confine(ctx)
+	}
+	return p, err
 }
 
 // Marginal returns a quantity's distribution, or nil if only draws can show it.
@@ -120,17 +132,17 @@ func (p *Posterior) Simplify(l expression.Linear) expression.Linear {
 	if p.sys.pins.Rank() == 0 {
 		return l
 	}
-	if row := p.sys.restrict(l); isZero(row[:p.sys.k]) {
+	if row := restrict(p.sys.pins, l); isZero(row[:p.sys.k]) {
 		return expression.Linear{Constant: 0 - row[p.sys.k]}
 	}
 	return l
 }
 
 // Order returns the order from which a quantity's moments do not exist, exactly if that is 2 or less.
-func (p *Posterior) Order(q Quantity) float64 { return p.sys.order(q) }
+func (p *Posterior) Order(q Quantity) float64 { return p.moments.order(q) }
 
 // ScaleOrder returns the order from which an unknown σ's moments do not exist, exactly if that is 4 or less.
-func (p *Posterior) ScaleOrder(scale int) float64 { return p.sys.tails.scale[scale] }
+func (p *Posterior) ScaleOrder(scale int) float64 { return p.moments.tails.scale[scale] }
 
 // Flat returns a basis, one direction a row, of what the prior leaves flat.
 func (p *Posterior) Flat() kernel.Matrix {

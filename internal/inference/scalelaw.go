@@ -59,10 +59,13 @@ func (t *tabulatedScale) marginals() (sigma, sigma2 Marginal) {
 func (t *tabulatedScale) typical() float64 { return t.unit * math.Exp(t.Nodes[t.Peak]) }
 
 func (t *tabulatedScale) fill(rng *random.Stream, sigmas []float64) {
-	inverse := t.inverse()
 	for i := range sigmas {
-		sigmas[i] = t.unit * math.Exp(inverse.At(rng.Uniform()))
+		sigmas[i] = t.draw(rng)
 	}
+}
+
+func (t *tabulatedScale) draw(rng *random.Stream) float64 {
+	return t.unit * math.Exp(t.inverse().At(rng.Uniform()))
 }
 
 // atNodes returns σ at each node.

@@ -27,6 +27,34 @@ func isProper(p ScalePrior) bool {
 	return low > 0 && high > 0
 }
 
+// logIntegral integrates a prior times the likelihood of count residuals, over σ.
+func logIntegral(p ScalePrior, count, squares float64) float64 {
+	if prior, ok := p.(InvChi2); ok {
+		return prior.logConstant() - InvChi2{prior.Nu + count, prior.Squares + squares}.logConstant()
+	}
+	// The integrand is smooth and log-concave in log σ, where the trapezoid rule converges very fast.
+	mode := p.mode(count, squares)
+	at := func(x float64) float64 {
+		sigma := mode * math.Exp(x)
+		return p.logDensity(sigma) - count*x - squares/sigma/sigma/2
+	}
+	top, step := at(0), 0.3
+	for range 40 {
+		if 2*top-at(step)-at(-step) < 0.7 {
+			break
+		}
+		step /= 2
+	}
+	sum := 1.0
+	for _, stride := range []float64{-step, step} {
+		for i, height := 1.0, 1.0; height > 1e-9 && i < 1000; i++ {
+			height = math.Exp(at(i*stride) - top)
+			sum += height
+		}
+	}
+	return top + math.Log(sum*step) - count*math.Log(mode)
+}
+
 // InvChi2 is σ² ~ Inv-χ²(Nu, Squares/Nu), the conjugate prior. With no Squares it
 // is improper: Nu = 0 is 1/σ², −1 is flat on σ, and −2 is flat on σ².
 type InvChi2 struct{ Nu, Squares float64 }

@@ -106,10 +106,10 @@ func eliminatePins(m *Model) (*linear.Echelon, error) {
 }
 
 // restrict returns "l = 0" as a row over γ.
-func (s *system) restrict(l expression.Linear) []float64 {
-	row := dense(l, len(s.names))
-	s.pins.Eliminate(row)
-	return s.pins.Compact(row)
+func restrict(pins *linear.Echelon, l expression.Linear) []float64 {
+	row := dense(l, pins.Unknowns())
+	pins.Eliminate(row)
+	return pins.Compact(row)
 }
 
 // addPriors multiplies the prior rows into one normalised density, and returns
@@ -122,7 +122,7 @@ func (s *system) addPriors(priors []PriorRow) kernel.Matrix {
 		if prior.SD == 0 {
 			continue
 		}
-		row := s.restrict(prior.Linear)
+		row := restrict(s.pins, prior.Linear)
 		for j, v := range row {
 			rows.Set(count, j, v/prior.SD)
 		}
@@ -194,6 +194,23 @@ func (s *system) anchors(relative bool, priorRows kernel.Matrix, known []kernel.
 		}
 	}
 	return anchors
+}
+
+// logScales is the part of the joint log density, in the log scales, that does not involve γ.
+func (s *system) logScales(sigmas []float64) float64 {
+	sum := 0.0
+	for g, b := range s.blocks {
+		sum += b.prior.logDensity(sigmas[g]) - b.count*math.Log(sigmas[g])
+	}
+	return sum
+}
+
+func (s *system) ownScales() []float64 {
+	own := make([]float64, len(s.blocks))
+	for g := range own {
+		own[g] = s.blocks[g].ownScale()
+	}
+	return own
 }
 
 // ownScale guesses a block's σ from its own rows alone.

@@ -204,7 +204,7 @@ func (s *system) order(q Quantity) float64 {
 
 // unanchored returns a function's slopes along the directions that no row of known variance holds.
 func (s *system) unanchored(l expression.Linear) []float64 {
-	row := s.restrict(l)
+	row := restrict(s.pins, l)
 	s.tails.anchors.Eliminate(row)
 	row = s.tails.anchors.Compact(row)
 	return row[:len(row)-1]

@@ -9,6 +9,7 @@ import (
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
+	"credence/internal/parallel"
 )
 
 // job is one block of one chain. Its draws depend on the seed and its place
@@ -60,7 +61,7 @@ func (p *plan) draw(ctx context.Context, newConsumer func() consumer) (Proposals
 	}
 	var proposed, accepted atomic.Int64
 	var line queue
-	err := inParallel(ctx, workers, func(ctx context.Context) error {
+	err := parallel.Run(ctx, workers, func(ctx context.Context) error {
 		consume, space := newConsumer(), kernel.NewMatrix(p.coefficients+p.scales, p.blockRows())
 		var own inference.Sampler
 		for {

@@ -2,12 +2,12 @@ package report
 
 import (
 	"context"
-	"math"
 
 	"credence/internal/inference"
 	"credence/internal/inference/diagnostics"
 	"credence/internal/inference/kernel"
 	"credence/internal/limit"
+	"credence/internal/parallel"
 )
 
 // describeDrawn describes entries, and weighs events, from draws. It holds only
@@ -39,7 +39,7 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	}
 
 	parameter := func(i int) []float64 { return held[i] }
-	err := forEach(ctx, len(entries)+len(events), 1, func() func(int) error {
+	err := parallel.ForEach(ctx, len(entries)+len(events), 1, func() func(int) error {
 		var workspace diagnostics.Workspace
 		var indicator []float64
 		space := make([]float64, s.draws)
@@ -66,7 +66,7 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 				}
 			}
 			digest := s.digest(&workspace, indicator, nil)
-			e.into.Probability, e.into.MCSE = digest.Mean, new(Number(digest.MCSE))
+			e.into.Probability, e.into.MCSE = Number(digest.Mean), new(Number(digest.MCSE))
 			return nil
 		}
 	})
@@ -75,14 +75,6 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	}
 	s.summary.Seed, s.summary.Draws = &s.seed, s.draws
 	s.summary.Warnings = append(s.summary.Warnings, convergenceWarnings(entries)...)
-	if s.posterior.Region != nil {
-		proposals := s.summary.Proposals
-		rate := float64(proposals.Accepted) / float64(proposals.Accepted+proposals.Rejected)
-		s.summary.Constraints = &Constraints{
-			Probability: Number(rate), LogProbability: Number(math.Log(rate)), ProbabilityRelError: Number(math.Sqrt((1 - rate) / float64(s.draws))),
-			Sampler: proposals.Sampler, AcceptanceRate: Number(rate),
-		}
-	}
 	return nil
 }
 

@@ -7,10 +7,11 @@ import (
 	"credence/internal/inference"
 )
 
-// event is a hypothesis that only draws can weigh: that every one of some functions is positive.
+// event is a hypothesis that only simulation can weigh: that every one of some functions is positive.
 type event struct {
-	conditions []output
-	into       *Hypothesis
+	comparisons []expression.Comparison
+	conditions  []output // those that the pins leave open
+	into        *Hypothesis
 }
 
 // weighKnown gives each hypothesis on one quantity its exact probability, and returns the others.
@@ -26,9 +27,9 @@ func (s *summarizer) weighKnown(texts []string) []event {
 		case len(conditions) == 0:
 			h.Probability = 1
 		default:
-			var known bool
-			if h.Probability, known = s.intervalMass(conditions); !known {
-				events = append(events, event{conditions, h})
+			mass, known := s.intervalMass(conditions)
+			if h.Probability = Number(mass); !known {
+				events = append(events, event{s.hypotheses[i], conditions, h})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"credence/internal/inference"
 	"credence/internal/inference/dist"
+	"credence/internal/parallel"
 )
 
 // describeKnown describes the entries whose marginals are known, and returns the others.
@@ -15,7 +16,7 @@ func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entr
 	if s.posterior.Method == inference.Quadrature {
 		grain = 4
 	}
-	err := forEach(ctx, len(entries), grain, func() func(int) error {
+	err := parallel.ForEach(ctx, len(entries), grain, func() func(int) error {
 		var standard figures // of the distribution that every Shifted marginal shares
 		return func(i int) error {
 			e := &entries[i]

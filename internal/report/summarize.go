@@ -55,10 +55,13 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 		return nil, err
 	}
 	events := s.weighKnown(q.Hypotheses)
-	if len(entries) > 0 || len(events) > 0 || p.posterior.Region != nil {
+	if len(entries) > 0 || p.posterior.Region != nil {
 		if err := s.describeDrawn(ctx, entries, events, limits); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.weighRegions(ctx, events); err != nil {
+		return nil, err
 	}
 	s.summary.PriorUsed, s.summary.Posterior = p.priorUsed(), p.nextPrior()
 	if q.Explain {

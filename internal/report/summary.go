@@ -50,9 +50,10 @@ type Distribution struct {
 
 // Hypothesis is a statement's posterior probability.
 type Hypothesis struct {
-	Hypothesis  string  `json:"hypothesis"`
-	Probability float64 `json:"probability"`
-	MCSE        *Number `json:"mcse,omitzero"` // where the probability is estimated
+	Hypothesis     string  `json:"hypothesis"`
+	Probability    Number  `json:"probability"`
+	LogProbability *Number `json:"log_probability,omitzero"` // where it is estimated
+	MCSE           *Number `json:"mcse,omitzero"`            // where the probability is estimated
 }
 
 // Prediction describes a new row's mean response, and the response with its noise.
@@ -63,11 +64,13 @@ type Prediction struct {
 
 // Constraints describes the region that the inequalities leave.
 type Constraints struct {
-	Probability         Number `json:"probability"`
-	LogProbability      Number `json:"log_probability"`
-	ProbabilityRelError Number `json:"probability_rel_error"`
-	Sampler             string `json:"sampler"`
-	AcceptanceRate      Number `json:"acceptance_rate"`
+	Probability         Number  `json:"probability"`
+	LogProbability      Number  `json:"log_probability"`
+	ProbabilityRelError Number  `json:"probability_rel_error"`
+	PriorProbability    *Number `json:"prior_probability,omitzero"` // where the prior is proper
+	LogBayesFactor      *Number `json:"log_bayes_factor,omitzero"`
+	Sampler             string  `json:"sampler"`
+	AcceptanceRate      Number  `json:"acceptance_rate"`
 }
 
 // Conjugate is the posterior β | σ² ~ N(Mean, σ²·Covariance), σ² ~ Inv-χ²(Nu, Sigma2).

@@ -27,14 +27,36 @@ func convergenceWarnings(entries []entry) []Warning {
 }
 
 func (p *plan) regionWarnings() []Warning {
+	const mostNamed = 8
 	region := p.posterior.Region
-	if region == nil || len(region.Conflicts) == 0 {
+	switch {
+	case region == nil:
+		return nil
+	case region.Narrow:
+		return []Warning{{"constraints_narrow", "the constraints leave under a millionth of the posterior, though the data do not contradict them: " +
+			"the answer is sound, but it owes much to the constraints"}}
+	case region.Conflicts == nil:
 		return nil
 	}
 	var parts []string
-	for _, c := range region.Conflicts {
-		parts = append(parts, fmt.Sprintf("%s (probability %.2g)", fault.Quote(c.Text), c.Probability))
+	for _, c := range region.Conflicts[:min(len(region.Conflicts), mostNamed)] {
+		if part := fault.Quote(c.Text); c.Shortfall > 0 {
+			parts = append(parts, fmt.Sprintf("%s (missed by %.3g, or %.1f standard errors)", part, c.Shortfall, c.SDs))
+		} else {
+			parts = append(parts, part)
+		}
 	}
-	return []Warning{{"constraints_conflict", "the data contradict " + strings.Join(parts, ", ") +
-		": check the constraint, or consider a hierarchical or more informative prior in its place"}}
+	message := "the data contradict " + strings.Join(parts, ", ")
+	if more := len(region.Conflicts) - mostNamed; more > 0 {
+		message += fmt.Sprintf(" and %d more", more)
+	}
+	if region.Jointly {
+		message += ", taken together"
+	}
+	return []Warning{{"constraints_conflict", message +
+		". The answer obeys the constraints, but the model is in doubt: check them, or use a hierarchical or more informative prior in their place"}}
+}
+
+func outOfReachWarning(what string) Warning {
+	return Warning{"probability_out_of_reach", "the probability of " + what + " could not be estimated with the effort that these draws allow: raise sampling.draws"}
 }

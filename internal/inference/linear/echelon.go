@@ -38,6 +38,18 @@ func NewEchelon(unknowns int) *Echelon {
 	return e
 }
 
+// Clone returns a copy that later equations do not affect.
+func (e *Echelon) Clone() *Echelon {
+	c := &Echelon{unknowns: e.unknowns, pivots: slices.Clone(e.pivots), free: slices.Clone(e.free)}
+	for _, row := range e.rows {
+		c.rows = append(c.rows, slices.Clone(row))
+	}
+	return c
+}
+
+// Unknowns is the length of x.
+func (e *Echelon) Unknowns() int { return e.unknowns }
+
 // Rank is the number of independent equations.
 func (e *Echelon) Rank() int { return len(e.pivots) }
 

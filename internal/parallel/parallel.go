@@ -1,4 +1,5 @@
-package report
+// Package parallel spreads one request's work over the cores.
+package parallel
 
 import (
 	"context"
@@ -10,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// inParallel runs work on several goroutines, and returns their first error.
+// Run runs work on several goroutines, and returns their first error.
 // A panic in one fails the request, not the process.
-func inParallel(ctx context.Context, workers int, work func(ctx context.Context) error) error {
+func Run(ctx context.Context, workers int, work func(ctx context.Context) error) error {
 	if workers <= 1 {
 		return work(ctx)
 	}
@@ -30,10 +31,10 @@ func inParallel(ctx context.Context, workers int, work func(ctx context.Context)
 	return group.Wait()
 }
 
-// forEach calls a worker for each index below count, using a core for every grain of them.
-func forEach(ctx context.Context, count, grain int, newWorker func() func(i int) error) error {
+// ForEach calls a worker for each index below count, using a core for every grain of them.
+func ForEach(ctx context.Context, count, grain int, newWorker func() func(i int) error) error {
 	var next atomic.Int64
-	return inParallel(ctx, min(runtime.GOMAXPROCS(0), count/grain), func(ctx context.Context) error {
+	return Run(ctx, min(runtime.GOMAXPROCS(0), count/grain), func(ctx context.Context) error {
 		work := newWorker()
 		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
 			if err := work(i); err != nil {

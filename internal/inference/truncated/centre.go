@@ -1,0 +1,214 @@
+package truncated
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
+)
+
+// Centre is the saddle point of minimax tilting (Botev 2017, JRSS B 79,
+// 125–148), which is close to the mean of N(0, Sigma²·I) within a region.
+//
+// With the tilts minimised out, Botev's function of z = X/Sigma is
+//
+//	−‖z‖²/2 + Σ hᵢ,   hᵢ = the log mass of row i's interval, tilted so that its mean is at z.
+//
+// Each hᵢ is a barrier that goes as the log of the gap near a wall, and vanishes
+// far from one. So the function is concave, Newton's method climbs it from any
+// point inside, and its curvature approximates the restricted precision.
+// Rows outside the basis join in with the same barrier, times a weight.
+type Centre struct {
+	*Region
+	X     []float64
+	Sigma float64
+
+	gaps       []interval // the bounds as seen from X, kept apart from it so that they keep their digits
+	restWeight float64
+	barriers   []barrier
+	factor     kernel.Matrix // the Newton system's triangle, over z in reverse order
+	converged  bool
+}
+
+type barrier struct{ tilt, variance, logMass float64 }
+
+// NewCentre returns the centre at sigma, with every row weighted alike.
+func (r *Region) NewCentre(ctx context.Context, sigma float64) (*Centre, error) {
+	c := &Centre{Region: r, X: slices.Clone(r.start), gaps: slices.Clone(r.gaps), restWeight: 1}
+	// Newton's method is quick from any start at a scale so wide that the start is near.
+	c.Sigma = max(sigma, norm(c.X)/math.Sqrt(100+10*float64(r.Dims)))
+	if c.Sigma > sigma {
+		if err := c.climb(ctx, roughly); err != nil {
+			return nil, err
+		}
+	}
+	return c, c.moveTo(ctx, sigma, exactly)
+}
+
+// Tolerances for the squared Newton decrement.
+const roughly, exactly = 0.1, 1e-12
+
+func (c *Centre) clone() *Centre {
+	twin := *c
+	twin.X, twin.gaps = slices.Clone(c.X), slices.Clone(c.gaps)
+	return &twin
+}
+
+// moveTo follows the centre to another scale, in stages if that is much smaller.
+func (c *Centre) moveTo(ctx context.Context, sigma, tolerance float64) error {
+	const stage = 6
+	for c.Sigma > stage*sigma {
+		c.Sigma /= stage
+		if err := c.climb(ctx, roughly); err != nil {
+			return err
+		}
+	}
+	c.Sigma = sigma
+	return c.climb(ctx, tolerance)
+}
+
+func (c *Centre) weight(row int) float64 {
+	if row < c.Dims {
+		return 1
+	}
+	return c.restWeight
+}
+
+// climb runs Newton's method with a backtracking line search.
+func (c *Centre) climb(ctx context.Context, tolerance float64) error {
+	const mostSteps, mostHalvings = 200, 30
+	c.barriers = c.barriersAt(c.gaps)
+	trial, moves := make([]interval, len(c.gaps)), make([]float64, len(c.gaps))
+	for range mostSteps {
+		step, decrement := c.newtonStep()
+		// Rounding may stop the search short of its tolerance, but harmlessly so.
+		if c.converged = decrement < 1e-7; decrement < tolerance || ctx.Err() != nil {
+			break
+		}
+		length := 1.0
+		for i, gap := range c.gaps {
+			moves[i] = c.Sigma * kernel.Dot(c.rows.Row(i), step)
+			if moves[i] != 0 {
+				length = min(length, 0.95*max(gap.lo/moves[i], gap.hi/moves[i]))
+			}
+		}
+		slope, curve, moved := kernel.Dot(c.X, step)/c.Sigma, kernel.Dot(step, step), false
+		for halvings := 0; !moved && halvings < mostHalvings; halvings++ {
+			for i, gap := range c.gaps {
+				trial[i] = gap.shifted(length * moves[i])
+			}
+			barriers, gain := c.barriersAt(trial), -length*(slope+length*curve/2)
+			for i, b := range barriers {
+				gain += c.weight(i) * (b.logMass - c.barriers[i].logMass)
+			}
+			if moved = gain >= 0.1*length*decrement || decrement < 1e-3; moved {
+				kernel.Axpy(length*c.Sigma, step, c.X)
+				copy(c.gaps, trial)
+				c.barriers = barriers
+			}
+			length /= 2
+		}
+		if !moved {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *Centre) barriersAt(gaps []interval) []barrier {
+	barriers := make([]barrier, len(gaps))
+	for i, gap := range gaps {
+		v, b := gap.scaled(1/c.Sigma), &barriers[i]
+		b.tilt, b.variance = v.balance()
+		b.logMass = v.logMass(b.tilt)
+	}
+	return barriers
+}
+
+// newtonStep solves for the step in z as a weighted regression, since the weights of narrow rows can be vast.
+func (c *Centre) newtonStep() (step []float64, decrement float64) {
+	d := c.Dims
+	c.factor = kernel.NewMatrix(d, d+1)
+	for j, x := range c.X {
+		c.factor.Set(d-1-j, d-1-j, 1)
+		c.factor.Set(d-1-j, d, -x/c.Sigma)
+	}
+	row := make([]float64, d+1)
+	for i, b := range c.barriers {
+		curvature := c.weight(i) * (1/b.variance - 1)
+		if curvature < 1e-15 {
+			continue
+		}
+		root := math.Sqrt(curvature)
+		for j, v := range c.rows.Row(i) {
+			row[d-1-j] = root * v
+		}
+		row[d] = -c.weight(i) * b.tilt / root
+		kernel.AddRow(c.factor, row)
+	}
+	for j := range d {
+		decrement += c.factor.At(j, d) * c.factor.At(j, d)
+	}
+	step = linear.LeastSquares(c.factor)
+	slices.Reverse(step)
+	return step, decrement
+}
+
+// Spread returns a lower triangle S, such that S·Sᵀ approximates the covariance of x in the region.
+func (c *Centre) Spread() kernel.Matrix {
+	d := c.Dims
+	s := kernel.InvertUpper(c.factor.Slice(0, d, 0, d))
+	slices.Reverse(s.Data)
+	for i := range s.Data {
+		s.Data[i] *= c.Sigma
+	}
+	return s
+}
+
+// LogProbability approximates that of the region, at Sigma. With no rows beyond the basis it is an upper bound.
+func (c *Centre) LogProbability() float64 {
+	sum := -c.squares() / 2
+	for _, b := range c.barriers[:c.Dims] {
+		sum += b.logMass
+	}
+	return sum
+}
+
+// squares is ‖z‖² at the centre.
+func (c *Centre) squares() float64 {
+	z := norm(c.X) / c.Sigma
+	return z * z
+}
+
+// confined counts, in fractions, the directions in which the walls rather than σ set the spread.
+func (c *Centre) confined() float64 {
+	sum := 0.0
+	for _, b := range c.barriers[:c.Dims] {
+		sum += 1 - b.variance
+	}
+	return sum
+}
+
+// Pressure is how hard the normal presses on one end of a slab: a Lagrange multiplier, in sds.
+type Pressure struct {
+	Slab  int
+	Upper bool
+	Size  float64
+}
+
+// Nearest returns about the least ‖z‖² in the region, and the walls that hold it there.
+func (c *Centre) Nearest(ctx context.Context) (squares float64, walls []Pressure, err error) {
+	const shrink = 20 // As the scale shrinks, the centre tends to the mode.
+	mode := c.clone()
+	if err := mode.moveTo(ctx, c.Sigma/shrink, roughly); err != nil {
+		return 0, nil, err
+	}
+	for i, b := range mode.barriers {
+		if size := math.Abs(b.tilt) / shrink * norm(c.rows.Row(i)); size > 0.1 {
+			walls = append(walls, Pressure{c.Slabs[i], b.tilt > 0, size})
+		}
+	}
+	return mode.squares() / shrink / shrink, walls, nil
+}

@@ -1,0 +1,205 @@
+package truncated
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// Axes chooses the directions of a Walk.
+type Axes int
+
+const (
+	// AlongWalls moves one basis row at a time. That is the cheapest, and
+	// nearly independent where most walls press on the mass.
+	AlongWalls Axes = iota
+	// Rounded moves along the axes of the restricted distribution's own
+	// covariance, so that a narrow or oblique region looks round.
+	Rounded
+)
+
+// Walk is a Gibbs sampler within a region: it draws each coordinate of y in
+// turn from its truncated normal conditional, where x = X + Basis·y.
+type Walk struct {
+	*Centre
+	Basis kernel.Matrix // lower triangular
+
+	room  []float64     // each wall's distance from the centre
+	rates kernel.Matrix // row j is how those distances change with y[j],
+	spans [][2]int      // and is zero outside this span
+	rest  int           // the first wall that is not of the basis
+}
+
+// NewWalk returns a walk around the centre.
+func (c *Centre) NewWalk(axes Axes) *Walk {
+	d := c.Dims
+	w := &Walk{Centre: c, Basis: c.Spread()}
+	effects := kernel.Product(c.rows, w.Basis)
+	if axes == AlongWalls {
+		steps := kernel.NewMatrix(d, d)
+		for j := range d {
+			steps.Set(j, j, w.Basis.At(j, j))
+		}
+		w.Basis = kernel.Product(kernel.InvertUpper(c.rows.Slice(0, d, 0, d).Transpose()).Transpose(), steps)
+		effects = kernel.Product(c.rows, w.Basis)
+		for j := range d {
+			copy(effects.Row(j), steps.Row(j)) // exact zeros
+		}
+	}
+
+	rates := kernel.NewMatrix(2*len(c.gaps), d)
+	for i, gap := range c.gaps {
+		for side, distance := range [2]float64{-gap.lo, gap.hi} {
+			if !math.IsInf(distance, 1) {
+				kernel.Axpy(float64(1-2*side), effects.Row(i), rates.Row(len(w.room)))
+				w.room = append(w.room, distance)
+			}
+		}
+		if i < d {
+			w.rest = len(w.room)
+		}
+	}
+	w.rates, w.spans = rates.Slice(0, len(w.room), 0, d).Transpose(), make([][2]int, d)
+	for j := range d {
+		for i, rate := range w.rates.Row(j) {
+			if rate != 0 {
+				if w.spans[j][1] == 0 {
+					w.spans[j][0] = i
+				}
+				w.spans[j][1] = i + 1
+			}
+		}
+	}
+	return w
+}
+
+// Cost is roughly the nanoseconds that a sweep takes.
+func (w *Walk) Cost() float64 {
+	cost := 30.0
+	for _, span := range w.spans {
+		cost += 45 + 0.2*float64(w.Dims) + 1.6*float64(span[1]-span[0])
+	}
+	return cost
+}
+
+// Coordinates are those of the chain's draws.
+func (w *Walk) Coordinates() Coordinates { return Coordinates{Origin: w.X, Basis: &w.Basis} }
+
+// Normal is the density exp(−‖Offset + Σ y[j]·Columns.Row(j)‖²/2σ²) that a walk restricts.
+type Normal struct {
+	Offset  []float64
+	Columns kernel.Matrix
+	norms   []float64
+}
+
+// Refresh must follow any change to Columns.
+func (n *Normal) Refresh() {
+	n.norms = n.norms[:0]
+	for j := range n.Columns.Rows {
+		n.norms = append(n.norms, norm(n.Columns.Row(j)))
+	}
+}
+
+// Position is where a walk stands.
+type Position struct {
+	Y        []float64
+	room     []float64
+	residual []float64
+}
+
+// NewPosition returns a position at the centre.
+func (w *Walk) NewPosition() *Position {
+	return &Position{make([]float64, w.Dims), slices.Clone(w.room), make([]float64, w.Dims)}
+}
+
+// Locate measures the distances to the walls afresh, and reports whether Y is within them.
+func (w *Walk) Locate(p *Position) (inside bool) {
+	kernel.Combine(p.room, w.rates, p.Y)
+	kernel.Axpy(1, w.room, p.room)
+	return slices.Min(p.room) >= 0
+}
+
+// Enter must follow any change to the normal, or to Y from outside.
+func (p *Position) Enter(n *Normal) {
+	kernel.Combine(p.residual, n.Columns, p.Y)
+	kernel.Axpy(1, n.Offset, p.residual)
+}
+
+// Sweep draws each coordinate once.
+func (w *Walk) Sweep(rng *random.Stream, p *Position, n *Normal, sigma float64) {
+	perSigma := 1 / sigma
+	for j, span := range w.spans {
+		rates, room := w.rates.Row(j)[span[0]:span[1]], p.room[span[0]:span[1]]
+		back, ahead := 0.0, 0.0 // the reciprocals of the distances to the nearest walls
+		for i, rate := range rates {
+			if nearness := rate / math.Abs(room[i]); nearness > back {
+				back = nearness
+			} else if -nearness > ahead {
+				ahead = -nearness
+			}
+		}
+		column, precision := n.Columns.Row(j), n.norms[j]*perSigma
+		tilt := -kernel.Dot(column, p.residual) * perSigma / n.norms[j]
+		step := interval{-precision / back, precision / ahead}.draw(rng, tilt) / precision
+		p.Y[j] += step
+		kernel.Axpy(step, column, p.residual)
+		if len(rates) == 1 {
+			room[0] += step * rates[0]
+		} else {
+			kernel.Axpy(step, rates, room)
+		}
+	}
+}
+
+// Chain is a walk under x ~ N(0, σ²·I), which also draws σ given x.
+type Chain struct {
+	*Walk
+	scale  Scale
+	normal Normal
+}
+
+// NewChain returns the chain of a walk.
+func NewChain(w *Walk, scale Scale) *Chain {
+	c := &Chain{Walk: w, scale: scale, normal: Normal{Offset: w.X, Columns: w.Basis.Transpose()}}
+	c.normal.Refresh()
+	return c
+}
+
+// step moves x and then σ, which it returns.
+func (c *Chain) step(rng *random.Stream, p *Position, sigma float64) float64 {
+	c.Sweep(rng, p, &c.normal, sigma)
+	return c.scale.Draw(rng, float64(c.Dims), kernel.Dot(p.residual, p.residual))
+}
+
+// NewSampler returns a chain that starts at the centre, and takes the given number of steps for each draw.
+func (c *Chain) NewSampler(steps int) Sampler {
+	return &chainSampler{c, c.NewPosition(), c.Sigma, steps}
+}
+
+type chainSampler struct {
+	*Chain
+	position *Position
+	sigma    float64
+	steps    int
+}
+
+func (s *chainSampler) Fill(ctx context.Context, rng *random.Stream, y kernel.Matrix, sigmas []float64) (int, error) {
+	s.Locate(s.position) // so that rounding does not build up
+	s.position.Enter(&s.normal)
+	for i := range sigmas {
+		for range s.steps {
+			s.sigma = s.step(rng, s.position, s.sigma)
+			if err := ctx.Err(); err != nil {
+				return 0, err
+			}
+		}
+		sigmas[i] = s.sigma
+		for j, v := range s.position.Y {
+			y.Set(j, i, v/s.sigma)
+		}
+	}
+	return len(sigmas), nil
+}

@@ -1,0 +1,217 @@
+package inference
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+	"credence/internal/inference/truncated"
+)
+
+// confinedMode is a mode of the scales within the region, with the region's centre there.
+type confinedMode struct {
+	mode
+	frame  frame
+	centre *truncated.Centre
+}
+
+func confinedAt(ctx context.Context, s *system, in *inequalities, sigmas []float64) (confinedMode, error) {
+	region, f, err := in.place(ctx, s.frameAt(slices.Clone(sigmas)), 1)
+	if err != nil {
+		return confinedMode{}, err
+	}
+	centre, err := region.NewCentre(ctx, 1)
+	return confinedMode{mode{sigmas: f.sigmas}, f, centre}, err
+}
+
+// findConfinedModes searches again, since inequalities make modes of their own:
+// where they force two noise groups to agree, either group may be the one in error.
+func findConfinedModes(ctx context.Context, s *system, in *inequalities) ([]confinedMode, error) {
+	modes, err := findModes(ctx, s, func(sigmas, squares []float64) (float64, error) {
+		m, err := confinedAt(ctx, s, in, sigmas)
+		if err != nil {
+			return 0, err
+		}
+		spread := m.centre.Spread()
+		f := m.frame.moved(truncated.Coordinates{Origin: m.centre.X, Basis: &spread})
+		for g, b := range s.blocks {
+			rows := f.whiten(b.Rows.Matrix)
+			squares[g] = kernel.Dot(rows.Data, rows.Data)
+		}
+		return s.logMarginal(m.frame) + m.centre.LogProbability(), nil
+	})
+	confined := make([]confinedMode, len(modes))
+	for i := 0; i < len(modes) && err == nil; i++ {
+		confined[i], err = confinedAt(ctx, s, in, modes[i].sigmas)
+	}
+	return confined, err
+}
+
+// walker is the Gibbs sampler within inequalities for any model. Given the
+// scales, it walks over the constrained coordinates with the others integrated
+// out, then draws those; given β, it draws the scales as ever.
+type walker struct {
+	sys     *system
+	modes   modes
+	stances []*stance // one for each mode
+	sweeps  int       // of the walk, for each factorisation
+}
+
+// stance is the coordinates that suit one mode: θ is the free ones, then the walk's.
+type stance struct {
+	*whitened
+	walk    *truncated.Walk
+	origin  []float64     // β at θ = 0,
+	axes    kernel.Matrix // and its change with each element of θ, as a row
+	inverse *mat.LU       // of root; only where there are several modes
+}
+
+func newWalker(s *system, found []confinedMode, axes truncated.Axes) *walker {
+	w := &walker{sys: s}
+	for _, m := range found {
+		walk := m.centre.NewWalk(axes)
+		f := m.frame.moved(walk.Coordinates())
+		for i := range f.root.Rows {
+			row := f.root.Row(i)
+			copy(row, slices.Concat(row[walk.Dims:], row[:walk.Dims]))
+		}
+		st := &stance{whitened: newWhitened(s, f), walk: walk, origin: s.pins.Solution(f.centre), axes: s.pins.Lift(f.root).Transpose()}
+		if len(found) > 1 {
+			st.inverse = new(mat.LU)
+			st.inverse.Factorize(mat.NewDense(s.k, s.k, f.root.Data))
+		}
+		w.modes, w.stances = append(w.modes, m.mode), append(w.stances, st)
+	}
+	w.sweeps = 1 + int(s.sweepCost()/w.stances[0].walk.Cost()/2)
+	return w
+}
+
+// cost is that of a step.
+func (w *walker) cost() float64 {
+	return w.sys.sweepCost() + float64(w.sweeps)*w.stances[0].walk.Cost()
+}
+
+func (w *walker) newChain(chain, steps int) *walkerChain {
+	c := &walkerChain{walker: w, at: chain % len(w.modes), steps: steps}
+	for _, st := range w.stances {
+		c.states, c.positions = append(c.states, st.newConditional()), append(c.positions, st.walk.NewPosition())
+	}
+	d := w.stances[0].walk.Dims
+	c.scales, c.normal = slices.Clone(w.modes[c.at].sigmas), truncated.Normal{Offset: make([]float64, d), Columns: kernel.NewMatrix(d, d)}
+	return c
+}
+
+// walkerChain keeps its state in the stance of the mode nearest to its scales.
+type walkerChain struct {
+	*walker
+	states    []*conditional
+	positions []*truncated.Position
+	at, steps int
+	scales    []float64
+	normal    truncated.Normal
+}
+
+func (c *walkerChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
+	beta := make([]float64, len(c.sys.names))
+	for i := range dst.Cols {
+		for range c.steps {
+			if _, err := c.advance(ctx, rng); err != nil {
+				return 0, err
+			}
+		}
+		st := c.stances[c.at]
+		kernel.Combine(beta, st.axes, c.states[c.at].theta[:c.sys.k])
+		for j, v := range beta {
+			dst.Set(j, i, st.origin[j]+v)
+		}
+		for g, sigma := range c.scales {
+			dst.Set(len(beta)+g, i, sigma)
+		}
+	}
+	return dst.Cols, nil
+}
+
+func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditional, error) {
+	if len(c.modes) > 1 {
+		c.jump(rng)
+	}
+	state, walk, position := c.states[c.at], c.stances[c.at].walk, c.positions[c.at]
+	k, free := c.sys.k, c.sys.k-walk.Dims
+	state.given(c.scales)
+
+	// The factor's last rows are the walk's coordinates' own, with the free ones integrated out.
+	for i := range walk.Dims {
+		row := state.factor.Row(free + i)
+		for j := i; j < walk.Dims; j++ {
+			c.normal.Columns.Set(j, i, row[free+j])
+		}
+		c.normal.Offset[i] = -row[k]
+	}
+	c.normal.Refresh()
+	copy(position.Y, state.theta[free:k])
+	walk.Locate(position)
+	position.Enter(&c.normal)
+	for range c.sweeps {
+		walk.Sweep(rng, position, &c.normal, 1)
+	}
+	copy(state.theta[free:k], position.Y)
+	for j := range free {
+		row := state.factor.Row(j)
+		state.theta[j] = row[k] + rng.Normal() - kernel.Dot(row[free:k], position.Y)
+	}
+	kernel.SolveUpper(state.factor, state.theta[:free])
+	state.sumSquares()
+
+	if err := state.drawScales(rng, c.scales); err != nil {
+		return nil, err
+	}
+	if len(c.modes) > 1 {
+		if err := c.changeStance(c.modes.nearest(c.sys, c.scales)); err != nil {
+			return nil, err
+		}
+	}
+	return state, ctx.Err()
+}
+
+// jump proposes the scales of another mode, and the point that has the same θ in that mode's stance.
+func (c *walkerChain) jump(rng *random.Stream) {
+	to, scales := c.modes.propose(rng, c.sys, c.scales)
+	if scales == nil {
+		return
+	}
+	here, there, walk := c.states[c.at], c.states[to], c.stances[to].walk
+	copy(there.theta, here.theta)
+	copy(c.positions[to].Y, here.theta[c.sys.k-walk.Dims:c.sys.k])
+	if !walk.Locate(c.positions[to]) {
+		return
+	}
+	here.sumSquares()
+	there.sumSquares()
+	if there.logJoint(scales)-here.logJoint(c.scales) > -rng.Exponential() {
+		c.at, c.scales = to, scales
+	}
+}
+
+// changeStance restates the same point in another stance.
+func (c *walkerChain) changeStance(to int) error {
+	if to == c.at {
+		return nil
+	}
+	k, old, st := c.sys.k, c.stances[c.at], c.stances[to]
+	offset := make([]float64, k)
+	for i := range offset {
+		offset[i] = old.centre[i] - st.centre[i] + kernel.Dot(old.root.Row(i), c.states[c.at].theta[:k])
+	}
+	c.at = to
+	// Axes of very different lengths draw a warning on conditioning, but cost no accuracy.
+	err := st.inverse.SolveVecTo(mat.NewVecDense(k, c.states[to].theta[:k]), false, mat.NewVecDense(k, offset))
+	if condition, ok := errors.AsType[mat.Condition](err); ok && !math.IsInf(float64(condition), 1) {
+		return nil
+	}
+	return err
+}
