@@ -16,11 +16,16 @@ import (
 
 // Model is a likelihood and its prior, in numbers.
 type Model struct {
-	Names       []string // of the coefficients, for messages
+	// Names has the ordinary coefficients, which the sets' means are among, and then any group effects.
+	Names       []string
 	Groups      []Group
 	Priors      []PriorRow
 	Relative    bool // each prior's SD is a multiple of σ; there must be one group
 	Constraints []Constraint
+
+	Sets      []Set
+	Groupings []Grouping
+	Rows      Rows // only where there are groupings
 }
 
 // Group is the rows that share a σ.
@@ -28,7 +33,7 @@ type Group struct {
 	Name      string      // empty where the model has no noise groups
 	N         float64     // the number of rows
 	LogWeight float64     // Σ log wᵢ
-	Data      linear.Rows // stands for √w·[X y]
+	Data      linear.Rows // stands for √w·[X y], over the ordinary coefficients
 	Prior     ScalePrior  // nil where σ is known
 	SD        float64     // σ, where it is known
 }
@@ -56,7 +61,7 @@ type Quantity struct {
 type Shock struct {
 	Source int // quantities with the same Source share their z
 	Weight float64
-	Scale  int // which unknown σ, or Absolute
+	Scale  int // which of the model's Scales, or Absolute
 }
 
 // Absolute marks a Shock that no unknown σ multiplies.

@@ -28,6 +28,8 @@ type Options struct {
 	Draws     int
 	Gibbs     bool // use a Markov chain, even where something better applies
 	Rejection bool // meet inequalities by discarding draws, or not at all
+	// Unwanted marks the coefficients that draws may leave unwritten. It is nil if all are wanted.
+	Unwanted []bool
 }
 
 // Posterior is a fitted model. It is safe for concurrent use.
