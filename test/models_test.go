@@ -142,7 +142,7 @@ func TestModelsThatContradictThemselves(t *testing.T) {
 		`"select": ["tau"]`:                                                                          {"invalid_expression", "/select/0"},
 		`"predict": {"columns": {"arms": ["a"]}}`:                                                    {"invalid_data", "/predict"},
 		`"constraints": ["arm[b] >= 1"], "prior": {"default": {"mean": 0, "sd": 0}}`:                 {"infeasible_constraints", "/constraints/0"},
-		`"constraints": ["arm[b] >= 1000"], "noise": {"sd": 1}, "sampling": {"method": "rejection"}`: {"rejection_exhausted", "/constraints"},
+		`"constraints": ["arm[b] >= 1000"], "noise": {"sd": 1}, "sampling": {"method": "rejection"}`: {"rejection_exhausted", "/sampling/method"},
 	} {
 		r := c.regression(arms+`, "formula": "y ~ arm", `+fields).refused(http.StatusUnprocessableEntity, want[0])
 		assert.Equal(t, want[1], r.at("pointer"), fields)

@@ -28,6 +28,9 @@ func (v interval) facing(tilt float64) (w interval, mirroredTilt, sign float64) 
 	return v, tilt, 1
 }
 
+// Draw samples N(mean, 1) truncated to [lo, hi]. Either end may be infinite.
+func Draw(rng *random.Stream, lo, hi, mean float64) float64 { return interval{lo, hi}.draw(rng, mean) }
+
 // draw samples by rejection from a uniform, an exponential or the normal,
 // whichever accepts most (Robert 1995, Statistics and Computing 5, 121–125).
 // Each accepts over half, so only arguments that are not numbers reach the cap.
