@@ -43,9 +43,13 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if err != nil {
 		return nil, err
 	}
+	logEvidence, err := p.posterior.Evidence(ctx)
+	if err != nil {
+		return nil, err
+	}
 	s := &summarizer{plan: p, probabilities: defaultQuantiles, keys: defaultKeys, summary: &Summary{
 		Method: string(p.posterior.Method), N: m.N, Dropped: m.Dropped,
-		LogMarginalLikelihood: Number(p.posterior.LogEvidence), Warnings: p.regionWarnings(),
+		LogMarginalLikelihood: Number(logEvidence), Warnings: p.regionWarnings(),
 	}}
 	if q.Quantiles != nil {
 		s.probabilities, s.keys = q.Quantiles, quantileKeys(q.Quantiles)
