@@ -41,6 +41,15 @@ func boundedOrdering(n int) [][]float64 {
 	return append(ordering(n), difference(n, 0, -1, 0), difference(n, -1, n-1, -1))
 }
 
+// slopes state x[0] + x[j] ≤ 0, as for a coefficient and each group's deviation from it.
+func slopes(n int) (rows [][]float64) {
+	for j := range n {
+		rows = append(rows, difference(n+1, -1, j+1, 0))
+		rows[j][0] = -1
+	}
+	return rows
+}
+
 func pairwise(n int) (rows [][]float64) {
 	for i := range n {
 		for j := range i {
@@ -79,12 +88,14 @@ func BenchmarkReduce(b *testing.B) {
 		{"ordering 2000", ordering(2000)},
 		{"signs 200", signs(200)},
 		{"signs 2000", signs(2000)},
+		{"slopes 2000", slopes(2000)},
 		{"simplex 200", simplex(200)},
 		{"simplex 1999", simplex(1999)},
 		{"bounded ordering 100", boundedOrdering(100)},
 		{"bounded ordering 1999", boundedOrdering(1999)},
 		{"pairwise 40", pairwise(40)},
 		{"random 200 in 200", halfSpaces(rng, 200, 200, 0)},
+		{"random 400 in 20", halfSpaces(rng, 400, 20, 0)},
 		{"random 500 in 50", halfSpaces(rng, 500, 50, 0)},
 		{"random 2000 in 200", halfSpaces(rng, 2000, 200, 0)},
 		{"clashing 2000 in 200", halfSpaces(rng, 2000, 200, -0.5)},

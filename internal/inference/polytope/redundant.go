@@ -56,7 +56,7 @@ func (t *tableau) evident(e equation, side float64) bool {
 	defer func() { *v = original }()
 	gap, terms := t.gap(e, -side)
 	t.work += len(e.weights)
-	return finite(gap) && gap <= cancelledBound*terms && t.proves(e)
+	return finite(gap) && gap <= cancelledBound*terms && t.proves(e, gap, terms)
 }
 
 // implied reports whether a search proves that variable i cannot pass one of
@@ -76,7 +76,7 @@ func (t *tableau) implied(ctx context.Context, i int, side, margin float64, budg
 			continue
 		}
 		q := slices.Index(t.nonbasic, i)
-		if involved := stuck.variable == i || q >= 0 && stuck.weights[q] != 0; !involved || !t.proves(*stuck) {
+		if involved := stuck.variable == i || q >= 0 && stuck.weights[q] != 0; !involved || !t.proves(*stuck, gap, terms) {
 			return false
 		}
 		if q >= 0 {

@@ -40,7 +40,7 @@ func (t *tableau) findRoom(ctx context.Context) (verdict, error) {
 			if found.tight != nil || t.attained() {
 				return found, nil
 			}
-		} else if gap, terms := t.gap(*stuck, side); gap > narrow*terms || t.proves(*stuck) {
+		} else if gap, terms := t.gap(*stuck, side); gap > narrow*terms || t.proves(*stuck, gap, terms) {
 			trusted = true
 			switch {
 			case gap < -cancelledBound*terms:
@@ -217,9 +217,9 @@ func (t *tableau) ends(e equation, side float64) (ends []end) {
 	return ends
 }
 
-// proves reports whether an equation is accurate enough to base a verdict on.
-func (t *tableau) proves(e equation) bool {
-	if t.stale {
+// proves reports whether an equation is accurate enough to base a verdict on its gap.
+func (t *tableau) proves(e equation, gap, terms float64) bool {
+	if t.stale && math.Abs(gap) <= narrow*terms {
 		return t.holds(e, undrifted)
 	}
 	return t.holds(e, 10*cancelled)

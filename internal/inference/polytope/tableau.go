@@ -177,18 +177,24 @@ func (t *tableau) scrub(e equation) {
 // attained reports whether there is an x at which the original rows take the
 // variables' values, to within a small part of their margins or to rounding.
 func (t *tableau) attained() bool {
-	x := make([]float64, t.unknowns)
+	// An unknown that cancels to nothing still carries the rounding of the largest term behind it.
+	x, sizes := make([]float64, t.unknowns), make([]float64, t.unknowns)
 	for _, step := range t.eliminated {
-		x[step.unknown] = t.variables[step.variable].value
+		value := t.variables[step.variable].value
+		x[step.unknown], sizes[step.unknown] = value, math.Abs(value)
 	}
 	for _, step := range slices.Backward(t.eliminated) {
-		x[step.unknown] = kernel.Dot(step.weights, x)
+		size := 0.0
+		for j, weight := range step.weights {
+			size = max(size, math.Abs(weight)*sizes[j])
+		}
+		x[step.unknown], sizes[step.unknown] = kernel.Dot(step.weights, x), size
 	}
 	for _, v := range t.variables {
 		miss, terms := v.value, 0.0
 		for k, j := range v.columns {
 			miss -= v.entries[k] * x[j]
-			terms += math.Abs(v.entries[k] * x[j])
+			terms += math.Abs(v.entries[k]) * sizes[j]
 		}
 		if !(math.Abs(miss) <= v.margin/64+cancelledBound*terms) {
 			return false
