@@ -17,7 +17,7 @@ import (
 // the clock, so that a seed always leads to the same sampler.
 const (
 	// independenceWorth is how many times cheaper a chain must be to displace independent draws.
-	independenceWorth = 3
+	independenceWorth = 2.5
 	mostDrawingCost   = 3e10 // of all of a request's draws
 	mostTrialCost     = 1e8
 )
@@ -113,7 +113,9 @@ func (c *chooser) tryRejection(cost float64, trial func(proposals int) (accepted
 // cost, for each draw. It picks that number so that draws are nearly
 // independent, and returns the autocorrelation time in steps.
 func (c *chooser) tryChain(ctx context.Context, stepCost float64, newSampler func(chain, steps int) Sampler) (float64, error) {
-	const length, discarded, trusted, aim, mostPilotCost = 300, 50, 15, 2.5, 1e9
+	const discarded, trusted, aim, mostPilotCost = 50, 15, 2.5, 1e9
+	// The slowest of many noisy times overstates them, so the pilot grows with what is at stake.
+	length := min(max(300, c.options.Draws/100), 2000)
 	draws := kernel.NewMatrix(len(c.sys.names)+len(c.sys.blocks), discarded+length)
 	var workspace diagnostics.Workspace
 	steps, time := 1, 0.0
@@ -123,14 +125,14 @@ func (c *chooser) tryChain(ctx context.Context, stepCost float64, newSampler fun
 		}
 		slowest := 1.0
 		for i := range draws.Rows {
-			if ess := workspace.Chains(draws.Row(i)[discarded:], []int{length}, nil).ESSBulk; length/ess > slowest {
-				slowest = length / ess
+			if ess := workspace.Chains(draws.Row(i)[discarded:], []int{length}, nil).ESSBulk; float64(length)/ess > slowest {
+				slowest = float64(length) / ess
 			}
 		}
 		// A short chain understates a long time, so look again with longer strides.
 		time = slowest * float64(steps)
 		next := 4 * steps
-		if slowest < trusted || float64(next)*stepCost*length > mostPilotCost || time*stepCost > 2*c.best.cost {
+		if slowest < trusted || float64(next*length)*stepCost > mostPilotCost || time*stepCost > 2*c.best.cost {
 			break
 		}
 		steps = next

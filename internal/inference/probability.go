@@ -95,7 +95,10 @@ func ellipticalProbability(ctx context.Context, s *system, in *inequalities, eff
 		return outOfReach, err
 	}
 	centre, err := region.NewCentre(ctx, scale.Mode(0, 0))
-	if err = cmp.Or(err, centre.Settle(ctx, scale)); err != nil {
+	if err == nil {
+		err = centre.Settle(ctx, scale)
+	}
+	if err != nil {
 		return outOfReach, err
 	}
 	return truncated.Probability(ctx, centre, scale, effort)

@@ -37,9 +37,14 @@ func Draw(rng *random.Stream, lo, hi, mean float64) float64 { return interval{lo
 func (v interval) draw(rng *random.Stream, tilt float64) float64 {
 	v, tilt, sign := v.facing(tilt)
 	a, width := v.lo-tilt, v.hi-v.lo
-	rate := 0.75 // of the best exponential
-	if a > -0.4 {
-		rate = (a + math.Sqrt(a*a+4)) / 2
+	// Any rate above a is exact. This is near the best, (a + √(a² + 4))/2, and quicker.
+	excess := 0.15
+	if a < 2.4 {
+		excess = 1 - 0.35*a
+	}
+	rate := a + excess
+	if a <= -0.4 {
+		rate = 0.75
 	}
 	for range 200 {
 		switch {
@@ -49,8 +54,7 @@ func (v interval) draw(rng *random.Stream, tilt float64) float64 {
 				return sign * (v.lo + s)
 			}
 		case a > -0.4:
-			e := rng.Exponential()
-			if s := e / rate; s <= width && 2*rate*rate*rng.Exponential() >= (e-1)*(e-1) {
+			if s := rng.Exponential() / rate; s <= width && 2*rng.Exponential() >= (s-excess)*(s-excess) {
 				return sign * (v.lo + s)
 			}
 		default:

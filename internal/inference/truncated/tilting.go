@@ -56,7 +56,7 @@ func (t *Tilting) Exact() bool { return t.converged }
 // Cost is roughly the nanoseconds that a proposal takes.
 func (t *Tilting) Cost() float64 {
 	d := float64(t.Dims)
-	return 40 + d*(75+0.1*d) + float64(len(t.gaps)-t.Dims)*(8+0.15*d)
+	return 40 + d*(95+0.1*d) + float64(len(t.gaps)-t.Dims)*(8+0.15*d)
 }
 
 // Coordinates are those of the sampler's draws.

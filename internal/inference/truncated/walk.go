@@ -80,7 +80,7 @@ func (c *Centre) NewWalk(axes Axes) *Walk {
 func (w *Walk) Cost() float64 {
 	cost := 30.0
 	for _, span := range w.spans {
-		cost += 45 + 0.2*float64(w.Dims) + 1.6*float64(span[1]-span[0])
+		cost += 35 + 0.13*float64(w.Dims) + 1.6*float64(span[1]-span[0])
 	}
 	return cost
 }
@@ -92,14 +92,19 @@ func (w *Walk) Coordinates() Coordinates { return Coordinates{Origin: w.X, Basis
 type Normal struct {
 	Offset  []float64
 	Columns kernel.Matrix
-	norms   []float64
+	axes    []axis
 }
+
+// axis has a column's norm, its reciprocal, and the column's product with the next.
+type axis struct{ norm, perNorm, withNext float64 }
 
 // Refresh must follow any change to Columns.
 func (n *Normal) Refresh() {
-	n.norms = n.norms[:0]
+	n.axes = n.axes[:0]
 	for j := range n.Columns.Rows {
-		n.norms = append(n.norms, norm(n.Columns.Row(j)))
+		column, next := n.Columns.Row(j), n.Columns.Row(min(j+1, n.Columns.Rows-1))
+		length := norm(column)
+		n.axes = append(n.axes, axis{length, 1 / length, kernel.Dot(column, next)})
 	}
 }
 
@@ -130,28 +135,36 @@ func (p *Position) Enter(n *Normal) {
 
 // Sweep draws each coordinate once.
 func (w *Walk) Sweep(rng *random.Stream, p *Position, n *Normal, sigma float64) {
-	perSigma := 1 / sigma
+	perSigma, last := 1/sigma, len(w.spans)-1
+	along := kernel.Dot(n.Columns.Row(0), p.residual)
 	for j, span := range w.spans {
-		rates, room := w.rates.Row(j)[span[0]:span[1]], p.room[span[0]:span[1]]
-		back, ahead := 0.0, 0.0 // the reciprocals of the distances to the nearest walls
-		for i, rate := range rates {
-			if nearness := rate / math.Abs(room[i]); nearness > back {
-				back = nearness
-			} else if -nearness > ahead {
-				ahead = -nearness
-			}
-		}
-		column, precision := n.Columns.Row(j), n.norms[j]*perSigma
-		tilt := -kernel.Dot(column, p.residual) * perSigma / n.norms[j]
-		step := interval{-precision / back, precision / ahead}.draw(rng, tilt) / precision
+		rates, room, axis := w.rates.Row(j)[span[0]:span[1]], p.room[span[0]:span[1]], &n.axes[j]
+		// The next product is taken early and corrected, so that one draw need not wait on another's vector work.
+		tilt := -along * (perSigma * axis.perNorm)
+		along = kernel.Dot(n.Columns.Row(min(j+1, last)), p.residual)
+		step := reach(rates, room, axis.norm*perSigma).draw(rng, tilt) * (sigma * axis.perNorm)
+		along += step * axis.withNext
 		p.Y[j] += step
-		kernel.Axpy(step, column, p.residual)
+		kernel.Axpy(step, n.Columns.Row(j), p.residual)
 		if len(rates) == 1 {
 			room[0] += step * rates[0]
 		} else {
 			kernel.Axpy(step, rates, room)
 		}
 	}
+}
+
+// reach returns the steps, times scale, that pass no wall.
+func reach(rates, room []float64, scale float64) interval {
+	// The nearest walls have the extreme ratios of rate to room. Floats of one sign order
+	// as their bits do, and integers compare without the branches that these would mispredict.
+	const sign = 1 << 63
+	back, ahead := int64(0), uint64(sign)
+	for i, rate := range rates {
+		nearness := math.Float64bits(rate / (math.Abs(room[i]) + 1e-300))
+		back, ahead = max(back, int64(nearness)), max(ahead, nearness)
+	}
+	return interval{-scale / math.Float64frombits(uint64(back)), scale / math.Float64frombits(ahead-sign)}
 }
 
 // Chain is a walk under x ~ N(0, σ²·I), which also draws σ given x.
@@ -197,8 +210,9 @@ func (s *chainSampler) Fill(ctx context.Context, rng *random.Stream, y kernel.Ma
 			}
 		}
 		sigmas[i] = s.sigma
+		perSigma := 1 / s.sigma
 		for j, v := range s.position.Y {
-			y.Set(j, i, v/s.sigma)
+			y.Set(j, i, v*perSigma)
 		}
 	}
 	return len(sigmas), nil
