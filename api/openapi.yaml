@@ -358,7 +358,10 @@ components:
             The model in R's notation, for data as `columns` or `rows`: `+ - : * 0 1 .`, `log()`, `exp()`, `sqrt()`,
             `I(x^2)`, `factor()`, `offset()`, and backticks for odd names. A text column is a factor whose first level,
             in byte order, is the reference. Coefficients have names like `Intercept`, `log(price)` and `price:region[S]`.
-          examples: ["log(sales) ~ log(price) + region"]
+
+            Group effects are `(1 | g)`, `(0 + x | g)`, `(1 + x | g)` (correlated), `(1 + x || g)` (independent), `(1 | a:b)` and
+            `(1 | a/b)`. They add `g[17]` and `x:g[17]` for each level, `tau[g]`, `tau[x:g]` and `cor[Intercept,x|g]`.
+          examples: ["log(sales) ~ log(price) + region", "sales ~ price + (1 + price | store)"]
         prior: {$ref: "#/components/schemas/Prior"}
         noise: {$ref: "#/components/schemas/Noise"}
         constraints:
@@ -474,7 +477,7 @@ components:
         joint: {$ref: "#/components/schemas/JointPrior"}
         default:
           $ref: "#/components/schemas/NormalPrior"
-          description: The prior of every coefficient that no other prior mentions, Intercept aside.
+          description: The prior of every coefficient that no other prior or set mentions. Intercept, sets' means and group effects are left out.
         relative_to_sigma:
           type: boolean
           description: Whether every prior sd is multiplied by σ, which makes the model conjugate. By default an sd is in the coefficient's own units.
@@ -485,6 +488,30 @@ components:
           type: object
           description: A noise group's own prior, by its level.
           additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+        hierarchical:
+          type: object
+          description: Sets of coefficients that are pooled, by name. The set `media` adds the parameters `mu[media]` and `tau[media]`.
+          additionalProperties: {$ref: "#/components/schemas/SetPrior"}
+        tau:
+          type: object
+          description: |
+            The prior of each τ, by what stands in the brackets of its name: `media`, `store`, `price:store`.
+            The default is half-t with nu 3 and scale sd(y), over sd(x) for a slope. Known errors raise sd(y) to their median.
+          additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+    SetPrior:
+      type: object
+      description: Each coefficient of the set is N(μ, τ²).
+      additionalProperties: false
+      required: [coefficients]
+      properties:
+        coefficients:
+          type: array
+          description: The members, by name. `school[*]` stands for all of a factor's coefficients.
+          minItems: 1
+          items: {type: string}
+        mu:
+          $ref: "#/components/schemas/NormalPrior"
+          description: The prior of μ. The default is flat.
     NormalPrior:
       type: object
       description: N(mean, sd²).
@@ -776,6 +803,14 @@ components:
         sigma: {$ref: "#/components/schemas/ScalePrior"}
         group_sigma:
           type: object
+          additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+        hierarchical:
+          type: object
+          description: Each set, with its members spelt out.
+          additionalProperties: {$ref: "#/components/schemas/SetPrior"}
+        tau:
+          type: object
+          description: The prior of every τ.
           additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
         flat:
           type: array

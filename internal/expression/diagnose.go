@@ -77,6 +77,9 @@ func (s *Scope) unknown(name string) string {
 	detail := "the model has nothing named " + fault.Quote(name)
 	pattern := withAnyLevels(name)
 	if siblings := s.fitting(pattern); siblings != nil {
+		if HasWildcard(name) && name == pattern {
+			return detail + ": [*] stands for each level only in constraints, sets and select, so name one, as in " + fault.Quote(s.names[siblings[0]])
+		}
 		names := make([]string, len(siblings))
 		for i, index := range siblings {
 			names[i] = s.names[index]

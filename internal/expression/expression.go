@@ -50,6 +50,10 @@ func (s *Scope) Linear(text string) (Linear, error) {
 // Comparisons reads chains such as "0 <= a < b", joined by &, and returns their links.
 func (s *Scope) Comparisons(text string) ([]Comparison, error) {
 	p := parser{scope: s, text: text}
+	return p.comparisons()
+}
+
+func (p *parser) comparisons() ([]Comparison, error) {
 	links := p.chain(nil)
 	for p.accept("&&", "&") {
 		links = p.chain(links)

@@ -28,7 +28,8 @@ type parser struct {
 	offset      int
 	symbolStart int // of the symbol last accepted
 	depth       int
-	terms       []Term // each rule appends the terms that it reads, and returns their constant
+	terms       []Term     // each rule appends the terms that it reads, and returns their constant
+	wildcards   *wildcards // nil where names may not have [*]
 	err         error
 }
 
@@ -215,6 +216,7 @@ func (p *parser) operand() (constant float64, found bool) {
 		p.checkFinite(constant, start)
 	case p.accept("("):
 		constant = p.parenthesised()
+	case p.bareWildcard(rest):
 	default:
 		return 0, false
 	}
@@ -233,6 +235,7 @@ func (p *parser) quoted(rest string) {
 	switch index, found := p.scope.find(name); {
 	case length == 0:
 		p.fail(p.offset, "this backtick is never closed")
+	case !found && p.wildcard(name, length):
 	case !found:
 		p.fail(p.offset, "%s", p.scope.unknown(name))
 	default:

@@ -48,6 +48,12 @@ func (s *Scope) floor(text string) (index int, found bool) {
 	return s.byName[after-1], true
 }
 
+// Has reports whether a name is in the scope.
+func (s *Scope) Has(name string) bool {
+	_, found := s.find(name)
+	return found
+}
+
 func (s *Scope) find(name string) (index int, found bool) {
 	index, found = s.floor(name)
 	return index, found && s.names[index] == name

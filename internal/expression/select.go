@@ -54,10 +54,22 @@ func fits(name string, literals []string) bool {
 }
 
 // levelLength measures the level in brackets that starts the rest of a name, or
-// is 0. A level may hold brackets, so it runs up to the next variable or the end.
+// is 0. A level may hold brackets of its own, as in tau[dose[high]:site]. If they
+// do not pair up, it runs up to the next variable or the end.
 func levelLength(rest string) int {
 	if !strings.HasPrefix(rest, "[") {
 		return 0
+	}
+	depth := 0
+	for i := range len(rest) {
+		switch rest[i] {
+		case '[':
+			depth++
+		case ']':
+			if depth--; depth == 0 && (i+1 == len(rest) || rest[i+1] == ':') {
+				return i + 1
+			}
+		}
 	}
 	if end := strings.Index(rest, "]:"); end >= 0 {
 		return end + 1

@@ -19,13 +19,36 @@ type Coefficient struct {
 // Level is one level of a factor: levels[Variable][Index].
 type Level struct{ Variable, Index int }
 
-// Code expands the terms into coefficients, in treatment coding and in R's order.
+// Code expands the fixed terms into coefficients, in treatment coding and in R's order.
 // levels[i] holds the levels of Variables[i], the reference first, and is nil if
 // that is numeric.
 func (f *Formula) Code(levels [][]string, limits *limit.Limits) ([]Coefficient, error) {
-	codings := f.codings(levels)
+	return f.code(f.fixed, levels, limits)
+}
+
+// References returns the names that treatment coding leaves out: those of the
+// coefficients, each with one factor at its reference level in turn. Their value is 0.
+func (f *Formula) References(levels [][]string) []string {
+	var names []string
+	for t, c := range f.codings(f.fixed, levels) {
+		for column := range int(c.width(levels)) {
+			cell := c.cell(column, levels)
+			for i, first := range c {
+				if first.Index == 1 && cell[i].Index == 1 {
+					cell[i].Index = 0
+					names = append(names, f.name(f.Terms[t], cell, levels))
+					cell[i].Index = 1
+				}
+			}
+		}
+	}
+	return names
+}
+
+func (f *Formula) code(s side, levels [][]string, limits *limit.Limits) ([]Coefficient, error) {
+	codings := f.codings(s, levels)
 	count := 0.0
-	if f.Intercept {
+	if s.intercept {
 		count++
 	}
 	for _, c := range codings {
@@ -35,13 +58,13 @@ func (f *Formula) Code(levels [][]string, limits *limit.Limits) ([]Coefficient, 
 		return nil, err
 	}
 	coefficients := make([]Coefficient, 0, int(count))
-	if f.Intercept {
+	if s.intercept {
 		coefficients = append(coefficients, Coefficient{Name: "Intercept", Term: -1})
 	}
 	for t, c := range codings {
 		for column := range int(c.width(levels)) {
 			cell := c.cell(column, levels)
-			coefficients = append(coefficients, Coefficient{f.name(f.Terms[t], cell, levels), t, cell})
+			coefficients = append(coefficients, Coefficient{f.name(f.Terms[s.from+t], cell, levels), s.from + t, cell})
 		}
 	}
 	if err := checkDistinct(coefficients); err != nil {
@@ -57,15 +80,15 @@ type coding []Level
 // codings applies R's rule of marginality. A factor takes contrasts if its
 // margin, the rest of its term, is empty or lies within an earlier term. Without
 // an intercept, the first factor of all keeps all its levels.
-func (f *Formula) codings(levels [][]string) []coding {
-	codings := make([]coding, len(f.Terms))
+func (f *Formula) codings(s side, levels [][]string) []coding {
+	codings := make([]coding, s.to-s.from)
 	if !slices.ContainsFunc(levels, func(l []string) bool { return l != nil }) {
 		return codings
 	}
 	// Terms rise in degree, so an earlier term that holds a margin is that margin or shares it.
 	spanned := map[string]bool{"": true}
-	constantSpanned := f.Intercept
-	for t, variables := range f.Terms {
+	constantSpanned := s.intercept
+	for t, variables := range f.Terms[s.from:s.to] {
 		for i, v := range variables {
 			margin := key(variables[:i], variables[i+1:])
 			if levels[v] != nil {

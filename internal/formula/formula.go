@@ -15,25 +15,46 @@ import (
 type Formula struct {
 	Response  Variable
 	Offsets   []Variable // what stands inside each offset()
-	Variables []Variable // those that the terms use, by first appearance
-	Terms     [][]int    // by degree, then appearance; each a product of Variables, by rising index
-	Intercept bool
+	Variables []Variable // those that the terms and groupings use, by first appearance
+	// Terms has the fixed terms, then those before each bar, each part by degree and
+	// then appearance. A term is a product of Variables, by rising index.
+	Terms     [][]int
+	Groupings []Grouping
+
+	fixed side
+}
+
+// side is the part of a formula that is coded together: the fixed terms, or those before one bar.
+type side struct {
+	from, to              int // among Terms
+	intercept, correlated bool
 }
 
 // Parse reads a formula over the named columns. A dot stands for every column
-// that is neither on the left side nor reserved. The size of the expansion is
-// checked before it starts, so it counts repeated and removed terms too.
+// that is not on the left side, after a bar, or reserved. The size of the expansion
+// is checked before it starts, so it counts repeated and removed terms too.
 func Parse(text string, columns, reserved []string, limits *limit.Limits) (*Formula, error) {
 	p := newParser(text, columns, reserved, limits)
 	right := p.formula()
 	if p.err != nil {
 		return nil, p.err
 	}
-	f := &Formula{Response: p.variables[response], Offsets: p.offsets, Intercept: p.intercept}
-	f.Terms = distinct(right.expand(nil), term{response})
-	slices.SortStableFunc(f.Terms, func(a, b term) int { return len(a) - len(b) })
-	f.Variables = keepUsed(p.variables, f.Terms)
+	f := &Formula{Response: p.variables[response], Offsets: p.offsets}
+	f.fixed = f.addSide(right, p.intercept != absent)
+	f.addGroupings(p.bars, p.variables)
+	uses := slices.Clip(f.Terms)
+	for _, g := range f.Groupings {
+		uses = append(uses, g.Factors)
+	}
+	f.Variables = keepUsed(p.variables, uses)
 	return f, nil
+}
+
+func (f *Formula) addSide(n *node, intercept bool) side {
+	terms := distinct(n.expand(nil), term{response})
+	slices.SortStableFunc(terms, func(a, b term) int { return len(a) - len(b) })
+	f.Terms = append(f.Terms, terms...)
+	return side{from: len(f.Terms) - len(terms), to: len(f.Terms), intercept: intercept}
 }
 
 // keepUsed returns the variables that occur in terms, and renumbers the terms to match.

@@ -178,8 +178,6 @@ var invalid = map[string]string{
 	"y ~ x + große.cm":          "no column 'große.cm'; did you mean 'größe.cm'?",
 	"y ~ x - velocity":          "no column 'velocity'; the names are 'y', 'x'",
 	"y ~ poly(x, 2)":            "no function 'poly'; the functions are abs, exp",
-	"y ~ (1 | a)":               "group effects",
-	"y ~ x + (1 + x || a)":      "group effects",
 	"y ~ `x":                    "backtick",
 	"y ~ 2x":                    "'2x' is not a number",
 	"y ~ I(1e999 * x)":          "too large",

@@ -15,7 +15,8 @@ import (
 //	signed  = {"+" | "-"} product
 //	product = power {(":" | "%in%" | "*" | "/") power}    tightest first; "*" and "/" tie
 //	power   = atom ["^" number]
-//	atom    = "0" | "1" | "." | column | call | "(" sum ")"
+//	atom    = "0" | "1" | "." | column | call | "(" sum [("|" | "||") groups] ")"
+//	groups  = column {(":" | "/") column}
 type parser struct {
 	scanner
 	limits            *limit.Limits
@@ -27,9 +28,20 @@ type parser struct {
 	indices   map[variableKey]int
 	offsets   []Variable
 	dot       *node // once it has been met
-	intercept bool
+	bars      []bar
+	barTerms  float64 // an upper bound on their expansion
+	intercept presence
 	removing  bool // under an odd number of minus signs
 }
+
+// presence is what a formula says of an intercept.
+type presence uint8
+
+const (
+	unstated presence = iota
+	present
+	absent
+)
 
 type variableKey struct {
 	name, column string
@@ -53,7 +65,6 @@ func newParser(text string, columns, reserved []string, limits *limit.Limits) *p
 		isColumn:  make(map[string]bool, len(columns)),
 		variables: make([]Variable, 0, usualVariables),
 		indices:   map[variableKey]int{},
-		intercept: true,
 	}
 	for _, column := range columns {
 		p.isColumn[column] = true
@@ -80,6 +91,7 @@ func (p *parser) formula() *node {
 	if p.token.kind != endToken {
 		p.unexpected("an operator such as '+'")
 	}
+	p.keepGroupsOutOfDot()
 	return right
 }
 
@@ -107,8 +119,8 @@ func (p *parser) signed(removed bool) *node {
 	start := p.token.start
 	operand := p.product(loosest)
 	p.removing = outer
-	if operand.hasOffset && (removed || negated) {
-		p.fail(start, "an offset cannot be subtracted: put the sign inside, as in + offset(-x)")
+	if operand.apart != "" && (removed || negated) {
+		p.fail(start, "%s cannot be subtracted: leave it out, or put the sign inside, as in + offset(-x)", operand.apart)
 	}
 	if !negated {
 		return operand
@@ -169,15 +181,15 @@ func (p *parser) power() *node {
 // checkOperand refuses the products that R would silently drop.
 func (p *parser) checkOperand(operand *node, symbol token) {
 	switch {
-	case operand.hasOffset:
-		p.fail(symbol.start, "'%s' cannot apply to an offset: add the offset as a term of its own", symbol.text)
+	case operand.apart != "":
+		p.fail(symbol.start, "'%s' cannot apply to %s: add that as a term of its own", symbol.text, operand.apart)
 	case operand.terms == 0:
 		p.fail(symbol.start, "'%s' combines terms, not numbers; for arithmetic, use I(), as in I(1/x)", symbol.text)
 	}
 }
 
 func (p *parser) checkSize(n *node) {
-	p.check(limit.Check(n.terms, p.limits.Terms, "max-terms", "or more terms in its formula", ""))
+	p.check(limit.Check(n.terms+p.barTerms, p.limits.Terms, "max-terms", "or more terms in its formula", ""))
 	if n.degree > mostDegree {
 		p.refuse(p.token.start, "an interaction has more than %d variables: use fewer", mostDegree)
 	}
@@ -189,7 +201,7 @@ func (p *parser) countOperand() {
 	p.check(limit.Check(float64(p.operands), most, "max-terms", "or more names and numbers in its formula", ""))
 }
 
-func (p *parser) atom() (atom *node) {
+func (p *parser) atom() *node {
 	p.countOperand()
 	switch first := p.token; {
 	case first.kind == nameToken:
@@ -199,11 +211,11 @@ func (p *parser) atom() (atom *node) {
 	case p.accept("."):
 		return p.otherColumns()
 	case p.at("("):
-		atom = &node{}
-		p.parenthesised(func() { atom = p.sum() })
-		return atom
+		return p.parenthesisedTerms()
 	case first.kind == numberToken && (first.value == 0 || first.value == 1):
-		p.intercept = (first.value == 1) != p.removing
+		if p.intercept = absent; (first.value == 1) != p.removing {
+			p.intercept = present
+		}
 		p.advance()
 	case first.kind == numberToken:
 		p.fail(first.start, "the only numbers among terms are 0 and 1, for the intercept: put arithmetic in I(), and a column's name in backticks")
@@ -222,19 +234,25 @@ func (p *parser) call() *node {
 		p.advance()
 		p.parenthesised(func() { v = p.arithmetic() })
 		p.addOffset(v)
-		return &node{hasOffset: true}
+		return &node{apart: "an offset"}
 	case "factor":
-		p.advance()
-		p.parenthesised(func() { v = p.arithmetic() })
-		if v.Factor = true; v.Column == "" {
-			p.fail(start, "factor() takes the name of one column")
-		}
+		v = p.factorCall()
 	default:
 		c := compiler{parser: p}
 		c.call()
 		v = c.variable()
 	}
 	return newLeaf(p.intern(v, start))
+}
+
+func (p *parser) factorCall() (v Variable) {
+	start := p.token.start
+	p.advance()
+	p.parenthesised(func() { v = p.arithmetic() })
+	if v.Factor = true; v.Column == "" {
+		p.fail(start, "factor() takes the name of one column")
+	}
+	return v
 }
 
 // addOffset adds an offset, which counts once however often it is written.

@@ -60,6 +60,8 @@ func (s *scanner) advance() {
 		s.scanName(rest)
 	case strings.HasPrefix(rest, "%in%"):
 		s.take(symbolToken, "%in%")
+	case strings.HasPrefix(rest, "||"):
+		s.take(symbolToken, "||")
 	case strings.HasPrefix(rest, "**"):
 		s.take(symbolToken, "**")
 		s.token.text = "^"
@@ -158,8 +160,8 @@ func (s *scanner) unexpected(wanted string) {
 	switch start := s.token.start; {
 	case s.token.kind == endToken:
 		s.fail(start, "expected %s", wanted)
-	case s.at("|"):
-		s.fail(start, "group effects such as (1 | g) are not supported: enter the grouping column as a factor")
+	case s.at("|") || s.at("||"):
+		s.fail(start, "a group term has one bar, and parentheses of its own, as in y ~ x + (1 | g)")
 	case s.at(","):
 		s.fail(start, "unexpected ',': a function takes one argument, and terms are joined by '+'")
 	default:

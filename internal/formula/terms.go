@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 )
@@ -22,11 +23,11 @@ const (
 
 // node is a part of a formula's right side, not yet expanded. The zero value is the empty sum.
 type node struct {
-	op        operator
-	hasOffset bool
-	variable  int     // of a leaf
-	order     float64 // of a power
-	operands  []operand
+	op       operator
+	apart    string  // "an offset" or "a group term", if it holds one: these can only be added
+	variable int     // of a leaf
+	order    float64 // of a power
+	operands []operand
 
 	// Upper bounds on the expansion, known before it starts.
 	terms     float64
@@ -45,7 +46,7 @@ func newLeaf(variable int) *node {
 
 // add appends an operand to a sum.
 func (n *node) add(next *node, removed bool) {
-	n.hasOffset = n.hasOffset || next.hasOffset
+	n.apart = cmp.Or(n.apart, next.apart)
 	if next.terms > 0 {
 		n.operands = append(n.operands, operand{next, removed})
 		n.terms += next.terms

@@ -14,6 +14,7 @@ type Limits struct {
 	JSONBytes      int64 `name:"max-json-bytes" default:"67108864" help:"Largest JSON request body, in bytes."`
 	Terms          int64 `name:"max-terms" default:"5000" help:"Most terms in a formula, once it is expanded."`
 	Coefficients   int64 `name:"max-coefficients" default:"2000" help:"Most coefficients in a model."`
+	GroupEffects   int64 `name:"max-group-effects" default:"200000" help:"Most group effects in a model."`
 	NoiseGroups    int64 `name:"max-noise-groups" default:"1000" help:"Most noise groups in a model."`
 	Inequalities   int64 `name:"max-inequalities" default:"2000" help:"Most comparisons in the constraints, or in one hypothesis."`
 	Predictions    int64 `name:"max-predictions" default:"100000" help:"Most rows to predict, derived values or hypotheses."`

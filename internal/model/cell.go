@@ -14,7 +14,6 @@ import (
 // than a Gram matrix, loses no digits to large offsets or to near collinearity.
 type cell struct {
 	levels    []int // of each variable; unused where that is numeric
-	group     int   // the noise group
 	n         float64
 	weight    float64 // Σ w
 	logWeight float64 // Σ log w
@@ -37,39 +36,89 @@ func (p product) gather(dst []float64, rows []int32) {
 	}
 }
 
+func (p product) at(row int32) float64 {
+	value := p[0][row]
+	for _, column := range p[1:] {
+		value *= column[row]
+	}
+	return value
+}
+
 // folder makes cells from rows of columns.
 type folder struct {
 	terms   []product // the response last
 	weights []float64 // nil for all ones
 	chunk   kernel.Matrix
+	r       kernel.Matrix // made when a cell first needs it
 }
 
 func newFolder(terms []product, weights []float64, rows int) *folder {
-	return &folder{terms, weights, kernel.NewMatrix(len(terms)+1, min(rows, kernel.ChunkRows))}
+	return &folder{terms: terms, weights: weights, chunk: kernel.NewMatrix(len(terms)+1, min(rows, kernel.ChunkRows))}
 }
+
+// spreadRows is the number of rows in the spread of a cell of n rows.
+func (f *folder) spreadRows(n int) int { return min(n-1, len(f.terms)) }
 
 // fold returns the cell of some rows, at least one.
 func (f *folder) fold(ctx context.Context, rows []int32) (cell, error) {
 	p := len(f.terms)
-	c := cell{n: float64(len(rows)), centre: make([]float64, p)}
-	if len(rows) <= min(p, f.chunk.Cols) {
-		// The rows themselves are smaller than their triangle.
-		chunk := f.load(&c, rows, true)
-		c.weight = kernel.Dot(chunk.Row(0), chunk.Row(0))
-		if len(rows) > 1 {
-			c.spread = chunk.Slice(1, p+1, 0, len(rows)).Transpose()
-		}
-		return c, nil
+	c := cell{centre: make([]float64, p), spread: kernel.NewMatrix(f.spreadRows(len(rows)), p)}
+	err := f.fill(ctx, &c, rows)
+	return c, err
+}
+
+// fill folds some rows, at least one, into a cell whose centre and spread have their sizes.
+func (f *folder) fill(ctx context.Context, c *cell, rows []int32) error {
+	p := len(f.terms)
+	c.n, c.logWeight = float64(len(rows)), 0
+	if len(rows) <= p+1 {
+		f.contrast(c, rows)
+		return nil
 	}
-	r := kernel.NewMatrix(p+1, p+1)
+	if f.r.Rows == 0 {
+		f.r = kernel.NewMatrix(p+1, p+1)
+	}
+	clear(f.r.Data)
 	for from := 0; from < len(rows); from += f.chunk.Cols {
-		kernel.Absorb(r, f.load(&c, rows[from:min(from+f.chunk.Cols, len(rows))], from == 0))
+		kernel.Absorb(f.r, f.load(c, rows[from:min(from+f.chunk.Cols, len(rows))], from == 0))
 		if err := ctx.Err(); err != nil {
-			return c, err
+			return err
 		}
 	}
-	c.recentre(r)
-	return c, nil
+	spread := c.recentre(f.r)
+	for i := range p {
+		copy(c.spread.Row(i), spread.Row(i))
+	}
+	return nil
+}
+
+// contrast folds rows too few to fill a triangle. Each after the first leaves its
+// difference from the mean of those before it: the weighted Helmert contrasts.
+func (f *folder) contrast(c *cell, rows []int32) {
+	c.weight = f.weigh(c, rows[0])
+	clear(c.centre) // It is measured from the first row, until the end.
+	for i, row := range rows[1:] {
+		w := f.weigh(c, row)
+		share := w / (c.weight + w)
+		root, spread := math.Sqrt(c.weight/(c.weight+w)*w), c.spread.Row(i)
+		for j, term := range f.terms {
+			difference := term.at(row) - term.at(rows[0]) - c.centre[j]
+			spread[j], c.centre[j] = root*difference, c.centre[j]+share*difference
+		}
+		c.weight += w
+	}
+	for j, term := range f.terms {
+		c.centre[j] += term.at(rows[0])
+	}
+}
+
+// weigh returns a row's weight, and adds its log to the cell's.
+func (f *folder) weigh(c *cell, row int32) float64 {
+	if f.weights == nil {
+		return 1
+	}
+	c.logWeight += math.Log(f.weights[row])
+	return f.weights[row]
 }
 
 // load returns the columns of √w·(1, row − centre). The first rows set the centre.
@@ -79,8 +128,7 @@ func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
 	for i, row := range rows {
 		roots[i] = 1
 		if f.weights != nil {
-			roots[i] = math.Sqrt(f.weights[row])
-			c.logWeight += math.Log(f.weights[row])
+			roots[i] = math.Sqrt(f.weigh(c, row))
 		}
 	}
 	for j, term := range f.terms {
@@ -106,18 +154,10 @@ func weightedMean(values, roots []float64) float64 {
 	return values[0] + sum/weight
 }
 
-// recentre completes the cell from the triangle of (1, row − centre), where centre was only near the mean.
-func (c *cell) recentre(r kernel.Matrix) {
+// recentre takes the triangle of (1, row − centre), where centre was only near
+// the mean. It sets the cell's weight and centre, and returns the spread.
+func (c *cell) recentre(r kernel.Matrix) kernel.Matrix {
 	c.weight = r.At(0, 0) * r.At(0, 0)
 	kernel.Axpy(1/r.At(0, 0), r.Row(0)[1:], c.centre)
-	c.spread = r.Slice(1, r.Rows, 1, r.Cols)
-}
-
-// everyRow lists the rows from 0 to n − 1.
-func everyRow(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
+	return r.Slice(1, r.Rows, 1, r.Cols)
 }

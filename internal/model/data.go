@@ -25,7 +25,8 @@ type Data struct {
 	slots   []int            // each term's place among the numeric terms; −1 where it has no numeric variable
 	width   int              // the number of numeric terms
 	groups  []string         // the noise groups; nil if there are none
-	cells   []cell
+	cells   cells
+	units   units // only where the model has a τ
 	dropped int
 
 	// Under a noise matrix, every row is a cell, and rows says which row of the input.
@@ -51,26 +52,34 @@ func Fold(ctx context.Context, spec *Spec, source Source, limits *limit.Limits) 
 	case source.Matrix != nil:
 		return foldMatrix(ctx, spec, source.Matrix, limits)
 	default:
-		return foldStats(source.Stats, limits)
+		return foldStats(spec, source.Stats, limits)
 	}
 }
 
-// foldCells folds each set of rows into a cell.
-func (d *Data) foldCells(ctx context.Context, f *folder, sets [][]int32) error {
-	d.cells = make([]cell, len(sets))
-	for i, rows := range sets {
-		var err error
-		if d.cells[i], err = f.fold(ctx, rows); err != nil {
-			return err
+// grouped reports whether the formula has group effects.
+func (d *Data) grouped() bool { return d.formula != nil && d.formula.Groupings != nil }
+
+func (d *Data) hasTau(spec *Spec) bool { return d.grouped() || len(spec.Prior.Hierarchical) > 0 }
+
+// foldRows folds the rows that agree on every level and on their noise group into a cell.
+func (d *Data) foldRows(ctx context.Context, spec *Spec, f *folder, rows []int32, levels [][]int32, groups []int32, limits *limit.Limits) (err error) {
+	var sets partition
+	if spec.Noise.matrix() != nil {
+		d.rows, sets = rows, partition{rows, everyRow(len(rows) + 1)} // It lets no rows be pooled.
+	} else {
+		sets = newPartition(rows, append([][]int32{groups}, levels...)...)
+	}
+	if d.cells, err = newCells(ctx, f, sets, levels, groups, limits); err != nil || !d.hasTau(spec) {
+		return err
+	}
+	d.units = newUnits(f.terms, rows)
+	if _, known := spec.Noise.known(); known && f.weights != nil {
+		d.units.precisions = tally{}
+		for _, row := range rows {
+			d.units.precisions.add(f.weights[row])
 		}
 	}
 	return nil
-}
-
-// apart returns each row as a set of its own, since a noise matrix lets none be pooled.
-func (d *Data) apart(rows []int32) [][]int32 {
-	d.rows = rows
-	return slices.Collect(slices.Chunk(rows, 1))
 }
 
 func foldMatrix(ctx context.Context, spec *Spec, m *Matrix, limits *limit.Limits) (*Data, error) {
@@ -126,14 +135,10 @@ func foldMatrix(ctx context.Context, spec *Spec, m *Matrix, limits *limit.Limits
 	for j := range terms {
 		terms[j] = product{columns.Row(j)}
 	}
-	sets := slices.Collect(slices.Chunk(rows, max(len(rows), 1)))
-	if spec.Noise.matrix() != nil {
-		sets = d.apart(rows)
-	}
-	return d, d.foldCells(ctx, newFolder(terms, nil, len(rows)), sets)
+	return d, d.foldRows(ctx, spec, newFolder(terms, nil, len(rows)), rows, nil, nil, limits)
 }
 
-func foldStats(s *Stats, limits *limit.Limits) (*Data, error) {
+func foldStats(spec *Spec, s *Stats, limits *limit.Limits) (*Data, error) {
 	k := len(s.XtY)
 	d, err := asItIs(s.Names, k, "/data/stats/names", limits)
 	if err != nil {
@@ -158,6 +163,9 @@ func foldStats(s *Stats, limits *limit.Limits) (*Data, error) {
 	if float64(root.U.Rows) > s.N {
 		return nil, fault.New(fault.InvalidData, "/data/stats/n",
 			"these statistics need at least %d rows, and n is %g: check n, and send the sums to full precision", root.U.Rows, s.N)
+	}
+	if d.hasTau(spec) {
+		d.units = unitsOfGram(gram, d.names, s.N)
 	}
 	// Sums of squares hold half the digits that rows do.
 	const lostDigits, resolution = 3e-6, 2e-8

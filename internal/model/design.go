@@ -45,12 +45,17 @@ func newDesign(data *Data, levels [][]string, limits *limit.Limits) (*design, er
 	}
 	d.names, d.columns = make([]string, len(coefficients)), make([]column, len(coefficients))
 	for j, c := range coefficients {
-		d.names[j], d.columns[j] = c.Name, column{slot: -1, term: c.Term, levels: c.Levels}
-		if c.Term >= 0 {
-			d.columns[j].slot = data.slots[c.Term]
-		}
+		d.names[j], d.columns[j] = c.Name, data.column(c)
 	}
 	return d, nil
+}
+
+func (d *Data) column(c formula.Coefficient) column {
+	slot := -1
+	if c.Term >= 0 {
+		slot = d.slots[c.Term]
+	}
+	return column{slot, c.Term, c.Levels}
 }
 
 func plainColumns(k int) []column {
@@ -76,12 +81,12 @@ func code(dst []float64, columns []column, c *cell, constant float64, terms []fl
 	dst[len(columns)] = terms[len(terms)-1]
 }
 
-// groups returns the rows of each noise group, without their priors.
+// groups returns the rows of each noise group.
 func (d *design) groups(ctx context.Context, noise *Noise, limits *limit.Limits) ([]inference.Group, error) {
 	if d.data.stats != nil {
 		return []inference.Group{{N: d.data.n, Data: *d.data.stats}}, nil
 	}
-	if noise.matrix() != nil && len(d.data.cells) > 0 {
+	if noise.matrix() != nil && d.data.cells.len() > 0 {
 		whole, err := d.whiten(noise)
 		if err != nil {
 			return nil, err
@@ -91,15 +96,14 @@ func (d *design) groups(ctx context.Context, noise *Noise, limits *limit.Limits)
 	}
 
 	members := make([][]*cell, max(len(d.data.groups), 1))
-	for i := range d.data.cells {
-		c := &d.data.cells[i]
-		members[c.group] = append(members[c.group], c)
+	for g := range members {
+		members[g] = d.data.cells.views(d.data.cells.ofGroup(g))
 	}
 	width, held := len(d.columns)+1, 0.0
 	for _, cells := range members {
 		held += float64(width) * float64(min(width, centredRows(cells))+1)
 	}
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its noise groups' factors", "/noise/groups"); err != nil {
+	if err := checkGroupValues(held, limits); err != nil {
 		return nil, err
 	}
 	groups := make([]inference.Group, len(members))
@@ -108,31 +112,32 @@ func (d *design) groups(ctx context.Context, noise *Noise, limits *limit.Limits)
 		if groups[g], err = pool(ctx, d.columns, cells); err != nil {
 			return nil, err
 		}
-		if d.data.groups != nil {
-			groups[g].Name = d.data.groups[g]
-		}
 	}
 	return groups, nil
 }
 
+func checkGroupValues(held float64, limits *limit.Limits) error {
+	return limit.Check(held, limits.HeldValues, "max-held-values", "values in its noise groups' factors", "/noise/groups")
+}
+
 // whiten applies a noise matrix to the rows, and folds them into one cell over the columns of [X y].
 func (d *design) whiten(noise *Noise) (*cell, error) {
-	cells, width := d.data.cells, len(d.columns)+1
+	cells, width := d.data.cells.views(0, d.data.cells.len()), len(d.columns)+1
 	w, logWeight, err := noise.whitener(d.data.rows, len(cells)+d.data.dropped)
 	if err != nil {
 		return nil, err
 	}
 	whole := &cell{n: float64(len(cells)), logWeight: logWeight, centre: make([]float64, width)}
-	code(whole.centre, d.columns, &cells[0], 1, cells[0].centre)
+	code(whole.centre, d.columns, cells[0], 1, cells[0].centre)
 	rows := kernel.NewMatrix(len(cells), width+1)
 	for i := range cells {
 		row := rows.Row(i)
 		row[0] = 1
-		code(row[1:], d.columns, &cells[i], 1, cells[i].centre)
+		code(row[1:], d.columns, cells[i], 1, cells[i].centre)
 		kernel.Axpy(-1, whole.centre, row[1:])
 	}
 	r := kernel.NewMatrix(width+1, width+1)
 	kernel.Absorb(r, kernel.Product(w, rows).Transpose())
-	whole.recentre(r)
+	whole.spread = whole.recentre(r)
 	return whole, nil
 }

@@ -6,6 +6,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,8 +28,11 @@ type Model struct {
 	// OneSample is the prior in force in the one-sample model, and nil in a regression.
 	OneSample *NormalInvChi2
 
-	spec *Spec
-	data *Data
+	spec      *Spec
+	data      *Data
+	ordinary  int        // how many coefficients come before the group effects
+	groupings []grouping // the coding of each of the core's
+	nameBytes float64    // about how long the effects' names are, together
 }
 
 // Compile joins a specification to its folded data.
@@ -38,23 +42,51 @@ func Compile(ctx context.Context, spec *Spec, data *Data, limits *limit.Limits) 
 		return nil, err
 	}
 	m := &Model{Dropped: data.dropped, spec: spec, data: data}
-	m.Core.Names, m.Scope = design.names, expression.NewScope(design.names)
-	if m.Core.Groups, err = design.groups(ctx, &spec.Noise, limits); err != nil {
-		return nil, err
+	m.Core.Names = slices.Clip(design.names)
+	for _, step := range []func() error{
+		func() error { return m.nameMeans(limits) },
+		func() error { return m.addGroupings(ctx, design, limits) },
+		func() error { return m.addNoiseGroups(ctx, design, limits) },
+		m.addScalePriors,
+		m.addScope,
+		m.addSets,
+		func() error { return m.addTauPriors(design) },
+		m.checkScaleNames,
+		func() error { return m.addCoefficientPriors(limits) },
+		func() error { return m.addConstraints(limits) },
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
+	return m, nil
+}
+
+// addNoiseGroups pools the rows of each noise group, over the ordinary coefficients.
+func (m *Model) addNoiseGroups(ctx context.Context, d *design, limits *limit.Limits) (err error) {
+	if m.data.grouped() {
+		m.Core.Groups, err = d.poolRows(ctx, m.Core.Rows.Columns, limits)
+	} else {
+		m.Core.Groups, err = d.groups(ctx, &m.spec.Noise, limits)
+	}
+	if err != nil {
+		return err
+	}
+	held := 0.0
 	for _, group := range m.Core.Groups {
-		m.N += group.N
+		held += float64(group.Data.Rows) * float64(m.ordinary+1)
 	}
-	if err := m.addScalePriors(); err != nil {
-		return nil, err
+	if err := checkGroupValues(held, limits); err != nil {
+		return err
 	}
-	if err := m.addCoefficientPriors(limits); err != nil {
-		return nil, err
+	for g := range m.Core.Groups {
+		group := &m.Core.Groups[g]
+		m.N, group.Data = m.N+group.N, widen(group.Data, m.ordinary)
+		if m.data.groups != nil {
+			group.Name = m.data.groups[g]
+		}
 	}
-	if err := m.addConstraints(limits); err != nil {
-		return nil, err
-	}
-	return m, m.checkNames()
+	return nil
 }
 
 // Fit returns the model's posterior.
@@ -66,50 +98,28 @@ func (m *Model) Fit(ctx context.Context, options inference.Options) (*inference.
 	return posterior, err
 }
 
-// ScaleNames returns the name of each unknown scale, given the stem "sigma" or "sigma2".
-func (m *Model) ScaleNames(stem string) []string {
-	var names []string
-	for _, group := range m.Core.Groups {
-		switch {
-		case group.Prior == nil:
-		case group.Name == "":
-			names = append(names, stem)
-		default:
-			names = append(names, stem+"["+group.Name+"]")
-		}
-	}
-	return names
-}
-
+// addConstraints reads the constraints, with [*] standing for each level.
 func (m *Model) addConstraints(limits *limit.Limits) error {
+	var zeros []string
+	if m.data.formula != nil && slices.ContainsFunc(m.spec.Constraints, expression.HasWildcard) {
+		zeros = m.data.formula.References(m.data.levels)
+	}
+	references, held := expression.NewScope(zeros), 0.0
+	check := func(links, terms float64) error {
+		return cmp.Or(
+			limit.Check(float64(len(m.Core.Constraints))+links, limits.Inequalities, "max-inequalities", "or more constraints", ""),
+			limit.Check(held+termValues*terms, limits.HeldValues, "max-held-values", "values in its constraints", ""),
+		)
+	}
 	for i, text := range m.spec.Constraints {
 		pointer := fault.Pointer("/constraints", i)
-		comparisons, err := m.Scope.Comparisons(text)
+		comparisons, err := m.Scope.EachLevel(text, references, check)
 		if err != nil {
 			return fault.At(pointer, err)
 		}
 		for _, c := range comparisons {
 			m.Core.Constraints = append(m.Core.Constraints, inference.Constraint{Comparison: c, Pointer: pointer})
-		}
-		if err := limit.Check(float64(len(m.Core.Constraints)), limits.Inequalities, "max-inequalities", "constraints", pointer); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkNames refuses a coefficient named like a scale, or like a column that every stream has.
-func (m *Model) checkNames() error {
-	taken := slices.Concat(m.ScaleNames("sigma"), m.ScaleNames("sigma2"), []string{".chain", ".iteration"})
-	slices.Sort(taken)
-	for _, name := range m.Core.Names {
-		if _, found := slices.BinarySearch(taken, name); found {
-			pointer := "/formula"
-			if m.data.formula == nil {
-				pointer = "/data"
-			}
-			return fault.New(fault.InvalidFormula, pointer,
-				"the coefficient %s has a name that the reply uses for something else: rename its column", fault.Quote(name))
+			held += termValues * float64(len(c.Terms))
 		}
 	}
 	return nil

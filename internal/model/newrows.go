@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"credence/internal/fault"
@@ -36,11 +37,15 @@ func (r *newRows) read(fromPrior bool) {
 	}
 	count := len(data.formula.Variables)
 	r.values, r.codes, r.levels = make([][]float64, count), make([][]int, count), slices.Clone(data.levels)
+	inTerms := make([]bool, count)
+	for _, i := range slices.Concat(data.formula.Terms...) {
+		inTerms[i] = true
+	}
 	for i, v := range data.formula.Variables {
 		if data.levels[i] == nil {
 			r.values[i] = r.evaluate(v)
 		} else {
-			r.readFactor(i, v.Column, fromPrior)
+			r.readFactor(i, v.Column, !inTerms[i] || fromPrior && r.model.spec.Prior.Default != nil)
 		}
 	}
 	for _, offset := range data.formula.Offsets {
@@ -48,24 +53,26 @@ func (r *newRows) read(fromPrior bool) {
 	}
 }
 
-func (r *newRows) readFactor(i int, name string, fromPrior bool) {
+// readFactor codes a factor, and refuses levels that the data lack unless it is open to them.
+func (r *newRows) readFactor(i int, name string, open bool) {
 	factor := r.factor(name)
 	if r.err != nil {
 		return
 	}
 	known := r.levels[i]
+	r.levels[i] = slices.Clip(known)
 	recode := match(factor.Levels, known)
 	r.codes[i] = make([]int, len(factor.Codes))
 	for row, code := range factor.Codes {
 		if level := factor.Levels[code]; recode[code] < 0 {
-			if prior := r.model.spec.Prior.Default; !fromPrior || prior == nil {
+			if !open {
 				r.fail(fault.New(fault.InvalidData, r.table.Pointer(name, row),
 					`the data have no level %s of %s (%s). To draw a new level's coefficients from the prior, set "new_levels": "prior" and give prior.default`,
 					fault.Quote(level), fault.Quote(name), fault.Suggest(level, known)))
 				return
 			}
 			recode[code] = len(r.levels[i])
-			r.levels[i] = append(slices.Clip(r.levels[i]), level)
+			r.levels[i] = append(r.levels[i], level)
 		}
 		r.codes[i][row] = recode[code]
 	}
@@ -82,6 +89,20 @@ func match(levels, known []string) []int {
 		matched[i] = places[level] - 1
 	}
 	return matched
+}
+
+// entry returns a column's entry in a row.
+func (r *newRows) entry(c *column, name string, row int) float64 {
+	for _, level := range c.levels {
+		if r.codes[level.Variable][row] != level.Index {
+			return 0
+		}
+	}
+	value := r.value(c, row)
+	if !(math.Abs(value) <= largest) && r.err == nil {
+		r.err = errUnusable("/predict", name, row, value)
+	}
+	return value
 }
 
 // value returns a column's entry in a row that it applies to.

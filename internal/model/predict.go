@@ -28,7 +28,8 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 	if err := limit.Check(float64(t.Len()), limits.Predictions, "max-predictions", "rows to predict", "/predict"); err != nil {
 		return nil, err
 	}
-	held := float64(t.Len()) * float64(m.data.width+len(m.data.slots))
+	terms, shocks := m.predictionSize(fromPrior)
+	held := float64(t.Len()) * float64(len(m.data.levels)+termValues*terms+2*shockValues*shocks) // Observed copies the shocks.
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its rows to predict", "/predict"); err != nil {
 		return nil, err
 	}
@@ -41,27 +42,17 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 	if err != nil {
 		return nil, err
 	}
-	fitted := match(design.names, m.Core.Names) // each column's coefficient; −1 for one of a new level
+	fitted := match(design.names, m.Core.Names[:m.ordinary]) // each column's coefficient; −1 for one of a new level
 
-	predictions, levels := make([]Prediction, t.Len()), make([]int, len(rows.codes))
+	predictions, space := make([]Prediction, t.Len()), make([]expression.Term, t.Len()*terms)
 	for row := range predictions {
 		q := &predictions[row].Expected
+		q.Terms = space[row*terms:][:0:terms]
 		for _, offset := range rows.offsets {
 			q.Constant += offset[row]
 		}
-		for i, codes := range rows.codes {
-			if codes != nil {
-				levels[i] = codes[row]
-			}
-		}
 		for j := range design.columns {
-			column := &design.columns[j]
-			if !column.appliesTo(levels) {
-				continue
-			}
-			switch value := rows.value(column, row); {
-			case math.Abs(value) > largest:
-				return nil, errUnusable("/predict", design.names[j], row, value)
+			switch value := rows.entry(&design.columns[j], design.names[j], row); {
 			case value == 0:
 			case fitted[j] >= 0:
 				q.Terms = append(q.Terms, expression.Term{Index: fitted[j], Weight: value})
@@ -70,7 +61,34 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 			}
 		}
 	}
+	// Each row's noise is the source of its number. Then come the design's columns, and then the fresh effects.
+	if rows.addEffects(predictions, t.Len()+len(design.columns)); rows.err != nil {
+		return nil, rows.err
+	}
 	return predictions, m.addNoise(predictions, t, fromPrior)
+}
+
+// The room that a term and a shock take, in values.
+const termValues, shockValues = 2, 3
+
+// predictionSize bounds the terms and shocks of a new row's mean. Of one formula term's columns, at most one applies to a row.
+func (m *Model) predictionSize(fromPrior bool) (terms, shocks int) {
+	f := m.data.formula
+	if f == nil {
+		return m.data.width, 0
+	}
+	terms = len(f.Terms) + 1 + len(f.Groupings)
+	for _, variables := range f.Terms {
+		if fromPrior && slices.ContainsFunc(variables, func(v int) bool { return m.data.levels[v] != nil }) {
+			shocks++
+		}
+	}
+	for _, columns := range m.Core.FreshEffects() {
+		for _, fresh := range columns {
+			shocks += len(fresh)
+		}
+	}
+	return terms, shocks
 }
 
 // addFromPrior adds value times a coefficient that only the default prior knows of.

@@ -15,8 +15,8 @@ import (
 
 // addCoefficientPriors writes each prior on the coefficients as rows of the regression.
 func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
-	prior, k := &m.spec.Prior, len(m.Core.Names)
-	held := float64(len(prior.Coefficients)) * float64(k)
+	prior, k := &m.spec.Prior, m.ordinary-len(m.Core.Sets)
+	held := float64(len(prior.Coefficients)) * float64(m.ordinary)
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its prior's rows", "/prior/coefficients"); err != nil {
 		return err
 	}
@@ -24,7 +24,12 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 	m.PriorUsed.RelativeToSigma, m.PriorUsed.Joint = prior.RelativeToSigma, prior.Joint
 	m.PriorUsed.Coefficients = make(map[string]NormalPrior, k)
 
-	mentioned := make([]bool, k)
+	mentioned := make([]bool, len(m.Core.Names))
+	for _, set := range m.Core.Sets {
+		for _, j := range set.Members {
+			mentioned[j] = true
+		}
+	}
 	subject := func(text, pointer string) (expression.Linear, error) {
 		l, err := m.Scope.Linear(text)
 		if err == nil && len(l.Terms) == 0 {
@@ -50,7 +55,7 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 			return err
 		}
 	}
-	for j, name := range m.Core.Names {
+	for j, name := range m.Core.Names[:k] {
 		if prior.Default != nil && !mentioned[j] && name != "Intercept" {
 			if err := m.addNormal(name, coefficient(j), *prior.Default, "/prior/default"); err != nil {
 				return err
@@ -65,12 +70,16 @@ func coefficient(j int) expression.Linear {
 }
 
 func (m *Model) addNormal(text string, l expression.Linear, prior NormalPrior, pointer string) error {
+	m.PriorUsed.Coefficients[text] = prior
+	return m.addRow(l, prior, pointer)
+}
+
+func (m *Model) addRow(l expression.Linear, prior NormalPrior, pointer string) error {
 	if err := prior.check(pointer); err != nil {
 		return err
 	}
 	l.Constant -= prior.Mean
 	m.Core.Priors = append(m.Core.Priors, inference.PriorRow{Linear: l, SD: prior.SD, Pointer: pointer})
-	m.PriorUsed.Coefficients[text] = prior
 	return nil
 }
 
@@ -87,7 +96,7 @@ func (p NormalPrior) check(pointer string) error {
 // addJoint writes a multivariate normal as independent rows. A direction with
 // no variance becomes a pin, and one with no precision stays flat.
 func (m *Model) addJoint(joint *JointPrior, subject func(text, pointer string) (expression.Linear, error), limits *limit.Limits) error {
-	size, k := len(joint.Names), len(m.Core.Names)
+	size := len(joint.Names)
 	pointer, matrix := "/prior/joint/covariance", joint.Covariance
 	if matrix == nil {
 		pointer, matrix = "/prior/joint/precision", joint.Precision
@@ -102,7 +111,8 @@ func (m *Model) addJoint(joint *JointPrior, subject func(text, pointer string) (
 	if name, found := repeated(joint.Names); found {
 		return fault.New(fault.InvalidPrior, "/prior/joint/names", "%s is named twice: name it once", fault.Quote(name))
 	}
-	deviations := kernel.NewMatrix(size, k+1) // each name less its mean, with the constant last
+	subjects := make([]expression.Linear, size)
+	var used []int // the coefficients that they mention, which may be few among many
 	for i, name := range joint.Names {
 		l, err := subject(name, fault.Pointer("/prior/joint/names", i))
 		if err == nil {
@@ -111,8 +121,22 @@ func (m *Model) addJoint(joint *JointPrior, subject func(text, pointer string) (
 		if err != nil {
 			return err
 		}
+		subjects[i] = l
 		for _, term := range l.Terms {
-			deviations.Set(i, term.Index, term.Weight)
+			used = append(used, term.Index)
+		}
+	}
+	slices.Sort(used)
+	used = slices.Compact(used)
+	k := len(used)
+	if err := limit.Check(float64(size)*float64(k), limits.HeldValues, "max-held-values", "values in its prior's rows", "/prior/joint"); err != nil {
+		return err
+	}
+	deviations := kernel.NewMatrix(size, k+1) // each name less its mean, with the constant last
+	for i, l := range subjects {
+		for _, term := range l.Terms {
+			at, _ := slices.BinarySearch(used, term.Index)
+			deviations.Set(i, at, term.Weight)
 		}
 		deviations.Set(i, k, l.Constant-joint.Mean[i])
 	}
@@ -125,6 +149,9 @@ func (m *Model) addJoint(joint *JointPrior, subject func(text, pointer string) (
 		rows := kernel.Product(combinations, deviations)
 		for i := range rows.Rows {
 			l := inference.Sparse(rows.Row(i)[:k], rows.At(i, k))
+			for t := range l.Terms {
+				l.Terms[t].Index = used[l.Terms[t].Index]
+			}
 			m.Core.Priors = append(m.Core.Priors, inference.PriorRow{Linear: l, SD: sd, Pointer: pointer})
 		}
 	}

@@ -18,7 +18,15 @@ type Prior struct {
 	Default         *NormalPrior           `json:"default,omitempty"`
 	RelativeToSigma bool                   `json:"relative_to_sigma,omitzero"`
 	Sigma           *ScalePrior            `json:"sigma,omitempty"`
-	GroupSigma      map[string]ScalePrior  `json:"group_sigma,omitempty"` // by noise group
+	GroupSigma      map[string]ScalePrior  `json:"group_sigma,omitempty"`  // by noise group
+	Hierarchical    map[string]SetPrior    `json:"hierarchical,omitempty"` // by the set's name
+	Tau             map[string]ScalePrior  `json:"tau,omitempty"`          // by what stands in the brackets of tau[…]
+}
+
+// SetPrior says that some coefficients are each N(μ, τ²).
+type SetPrior struct {
+	Coefficients []string     `json:"coefficients"` // names, or patterns with [*]
+	Mu           *NormalPrior `json:"mu,omitempty"` // nil for flat
 }
 
 // NormalPrior is N(Mean, SD²). An SD of 0 pins the value.
@@ -101,5 +109,7 @@ type PriorUsed struct {
 	RelativeToSigma bool                   `json:"relative_to_sigma"`
 	Sigma           *ScalePrior            `json:"sigma,omitempty"`
 	GroupSigma      map[string]ScalePrior  `json:"group_sigma,omitempty"`
+	Hierarchical    map[string]SetPrior    `json:"hierarchical,omitempty"`
+	Tau             map[string]ScalePrior  `json:"tau,omitempty"`
 	Flat            []string               `json:"flat"` // the directions with no prior, as expressions
 }

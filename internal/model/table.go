@@ -18,6 +18,10 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 	if err != nil {
 		return nil, fault.At("/formula", err)
 	}
+	if parsed.Groupings != nil && noise.matrix() != nil {
+		return nil, fault.New(fault.InvalidFormula, "/formula",
+			"group effects cannot be combined with a noise matrix: enter the grouping column as a factor, and pool its levels with prior.hierarchical")
+	}
 	held := float64(t.Len()) * float64(len(parsed.Variables)+len(parsed.Offsets))
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its variables", "/data"); err != nil {
 		return nil, err
@@ -55,12 +59,11 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 		return nil, err
 	}
 
-	var codes [][]int32
+	codes := make([][]int32, len(factors))
 	for i := range factors {
 		if isFactor[i] {
 			factors[i] = observed(factors[i], rows)
-			codes = append(codes, factors[i].Codes)
-			if i < groups {
+			if codes[i] = factors[i].Codes; i < groups {
 				d.levels[i] = factors[i].Levels
 			}
 		}
@@ -69,27 +72,7 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 	if err := d.checkSize(noise, limits); err != nil {
 		return nil, err
 	}
-	sets := partition(rows, codes)
-	if noise.matrix() != nil {
-		sets = d.apart(rows)
-	}
-	held = float64(d.width+1) * float64(min(len(rows), len(sets)*(d.width+2)))
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its folded data", "/data"); err != nil {
-		return nil, err
-	}
-	if err := d.foldCells(ctx, newFolder(terms, weights, len(rows)), sets); err != nil {
-		return nil, err
-	}
-	for c, set := range sets {
-		levels := make([]int, len(factors))
-		for i, factor := range factors {
-			if isFactor[i] {
-				levels[i] = int(factor.Codes[set[0]])
-			}
-		}
-		d.cells[c].levels, d.cells[c].group = levels[:groups], levels[groups]
-	}
-	return d, nil
+	return d, d.foldRows(ctx, spec, newFolder(terms, weights, len(rows)), rows, codes[:groups], codes[groups], limits)
 }
 
 // checkSize refuses too many groups or coefficients before any row is folded.
@@ -148,6 +131,9 @@ func observed(factor table.Factor, rows []int32) table.Factor {
 	for _, row := range rows {
 		seen[factor.Codes[row]] = true
 	}
+	if len(rows) > 0 && !slices.Contains(seen, false) {
+		return factor
+	}
 	out := table.Factor{Codes: make([]int32, len(factor.Codes)), Levels: []string{}}
 	recode := make([]int32, len(seen))
 	for code, level := range factor.Levels {
@@ -159,38 +145,4 @@ func observed(factor table.Factor, rows []int32) table.Factor {
 		out.Codes[row] = recode[factor.Codes[row]]
 	}
 	return out
-}
-
-// partition splits rows into the sets that agree on every code, ordered by those codes.
-func partition(rows []int32, codes [][]int32) [][]int32 {
-	for _, column := range slices.Backward(codes) {
-		rows = sortByCode(rows, column)
-	}
-	var sets [][]int32
-	for from, to := 0, 1; to <= len(rows); to++ {
-		if to == len(rows) || slices.ContainsFunc(codes, func(c []int32) bool { return c[rows[to]] != c[rows[from]] }) {
-			sets, from = append(sets, rows[from:to]), to
-		}
-	}
-	return sets
-}
-
-// sortByCode is a stable counting sort.
-func sortByCode(rows, codes []int32) []int32 {
-	if len(rows) == 0 {
-		return rows
-	}
-	starts := make([]int, slices.Max(codes)+2)
-	for _, row := range rows {
-		starts[codes[row]+1]++
-	}
-	for code := 1; code < len(starts); code++ {
-		starts[code] += starts[code-1]
-	}
-	sorted := make([]int32, len(rows))
-	for _, row := range rows {
-		sorted[starts[codes[row]]] = row
-		starts[codes[row]]++
-	}
-	return sorted
 }

@@ -27,8 +27,9 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	if err := s.checkDraws(outputs, limits); err != nil {
 		return err
 	}
+	const what = `values to hold (draws times parameters, which "select" can narrow)`
 	values := float64(s.draws) * float64(len(needed))
-	if err := limit.Check(values, limits.HeldValues, "max-held-values", "values to hold (draws times parameters)", "/sampling/draws"); err != nil {
+	if err := limit.Check(values, limits.HeldValues, "max-held-values", what, "/sampling/draws"); err != nil {
 		return err
 	}
 	for i := range needed {

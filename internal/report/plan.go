@@ -37,7 +37,8 @@ type output struct {
 	name     string
 	quantity inference.Quantity
 	scale    int
-	power    int // 0 for a quantity
+	power    int  // 0 for a quantity
+	bounded  bool // a correlation, which has every moment
 }
 
 // newPlan finds every fault in the query before the costly part, the fit.
@@ -59,16 +60,18 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 			return nil, err
 		}
 	}
-	p.listParameters()
-	if err := p.readDerived(q.Derived); err != nil {
+	p.scales = len(m.Core.Scales())
+	scales := p.scaleOutputs()
+	if err := p.readDerived(scales, q.Derived); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.narrow(q.Select), p.readHypotheses(q.Hypotheses, limits)); err != nil {
+	if err := cmp.Or(p.listParameters(scales, q.Select), p.readHypotheses(q.Hypotheses, limits)); err != nil {
 		return nil, err
 	}
 
 	p.posterior, err = m.Fit(ctx, inference.Options{
 		Seed: p.seed, Draws: p.draws, Gibbs: q.Sampling.Method == "gibbs", Rejection: q.Sampling.Method == "rejection",
+		Unwanted: p.unwanted(),
 	})
 	if err != nil {
 		return nil, err
@@ -84,30 +87,76 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 	return p, nil
 }
 
-func (p *plan) listParameters() {
-	sigmas := p.model.ScaleNames("sigma")
-	p.scales = len(sigmas)
-	p.parameters = make([]output, p.coefficients, p.coefficients+2*p.scales)
-	terms := make([]expression.Term, p.coefficients)
-	for j, name := range p.model.Core.Names {
-		terms[j] = expression.Term{Index: j, Weight: 1}
-		p.parameters[j].name, p.parameters[j].quantity.Terms = name, terms[j:j+1]
-	}
-	for i, names := range [][]string{sigmas, p.model.ScaleNames("sigma2")} {
-		for scale, name := range names {
-			p.parameters = append(p.parameters, output{name: name, scale: scale, power: i + 1})
+// scaleOutputs lists the σ's, their squares, and then the τ's and correlations.
+func (p *plan) scaleOutputs() []output {
+	scales := p.model.Core.Scales()
+	var outputs, squares, others []output
+	squareNames := p.model.ScaleNames("sigma2")
+	for i, name := range p.model.ScaleNames("sigma") {
+		o := output{name: name, scale: i, power: 1, bounded: scales[i].Kind == inference.Correlation}
+		if scales[i].Kind == inference.Sigma {
+			outputs, squares = append(outputs, o), append(squares, output{name: squareNames[i], scale: i, power: 2})
+		} else {
+			others = append(others, o)
 		}
 	}
+	return append(append(outputs, squares...), others...)
+}
+
+// listParameters makes the outputs that are selected, of the coefficients and then the scales.
+func (p *plan) listParameters(scales []output, patterns []string) error {
+	chosen, err := p.choose(scales, patterns)
+	if err != nil {
+		return err
+	}
+	p.parameters = make([]output, len(chosen))
+	terms := make([]expression.Term, len(chosen))
+	for i, j := range chosen {
+		if j >= p.coefficients {
+			p.parameters[i] = scales[j-p.coefficients]
+			continue
+		}
+		terms[i] = expression.Term{Index: j, Weight: 1}
+		p.parameters[i].name, p.parameters[i].quantity.Terms = p.model.Core.Names[j], terms[i:i+1]
+	}
+	return nil
+}
+
+// unwanted marks the coefficients that no output is made from.
+func (p *plan) unwanted() []bool {
+	unwanted := slices.Repeat([]bool{true}, p.coefficients)
+	want := func(l expression.Linear) {
+		for _, term := range l.Terms {
+			unwanted[term.Index] = false
+		}
+	}
+	for _, outputs := range [][]output{p.parameters, p.derived} {
+		for i := range outputs {
+			want(outputs[i].quantity.Linear)
+		}
+	}
+	for i := range p.predictions {
+		want(p.predictions[i].Expected.Linear)
+	}
+	for _, comparisons := range p.hypotheses {
+		for _, c := range comparisons {
+			want(c.Linear)
+		}
+	}
+	if !slices.Contains(unwanted, true) {
+		return nil
+	}
+	return unwanted
 }
 
 func predictionName(row int) string { return "y_new[" + strconv.Itoa(row+1) + "]" }
 
-func (p *plan) readDerived(derived Ordered[string]) error {
+func (p *plan) readDerived(scales []output, derived Ordered[string]) error {
 	if len(derived) == 0 {
 		return nil
 	}
 	taken := map[string]bool{".chain": true, ".iteration": true}
-	for _, o := range p.parameters {
+	for _, o := range scales {
 		taken[o.name] = true
 	}
 	for row := range p.predictions {
@@ -115,7 +164,7 @@ func (p *plan) readDerived(derived Ordered[string]) error {
 	}
 	for _, d := range derived {
 		l, err := p.model.Scope.Linear(d.Value)
-		if taken[d.Name] {
+		if taken[d.Name] || p.model.Scope.Has(d.Name) {
 			err = fault.New(fault.InvalidExpression, "", "the name %s is already in use in the reply: choose another", fault.Quote(d.Name))
 		}
 		if err != nil {
@@ -126,19 +175,22 @@ func (p *plan) readDerived(derived Ordered[string]) error {
 	return nil
 }
 
-// narrow keeps the selected parameters, in that order. Derived values may be
-// named too, but they are always reported.
-func (p *plan) narrow(patterns []string) error {
+// choose returns the places of the selected parameters, in that order. Derived
+// values may be named too, but they are always reported.
+func (p *plan) choose(scales []output, patterns []string) (chosen []int, err error) {
+	count := p.coefficients + len(scales)
 	if patterns == nil {
-		return nil
+		chosen = make([]int, count)
+		for i := range chosen {
+			chosen[i] = i
+		}
+		return chosen, nil
 	}
-	all := slices.Concat(p.parameters, p.derived)
-	names := make([]string, len(all))
-	for i, o := range all {
-		names[i] = o.name
+	names := slices.Clip(p.model.Core.Names)
+	for _, o := range slices.Concat(scales, p.derived) {
+		names = append(names, o.name)
 	}
-	scope, seen, chosen := expression.NewScope(names), map[string]bool{}, make([]bool, len(p.parameters))
-	p.parameters = nil
+	scope, seen, taken := expression.NewScope(names), map[string]bool{}, make([]bool, count)
 	for i, pattern := range patterns {
 		if seen[pattern] {
 			continue
@@ -146,15 +198,15 @@ func (p *plan) narrow(patterns []string) error {
 		seen[pattern] = true
 		indices, err := scope.Select(pattern)
 		if err != nil {
-			return fault.At(fault.Pointer("/select", i), err)
+			return nil, fault.At(fault.Pointer("/select", i), err)
 		}
 		for _, index := range indices {
-			if index < len(chosen) && !chosen[index] {
-				p.parameters, chosen[index] = append(p.parameters, all[index]), true
+			if index < count && !taken[index] {
+				chosen, taken[index] = append(chosen, index), true
 			}
 		}
 	}
-	return nil
+	return chosen, nil
 }
 
 func (p *plan) readHypotheses(texts []string, limits *limit.Limits) error {

@@ -111,6 +111,9 @@ func (s *summarizer) quantiles(at func(i int) float64) Ordered[Number] {
 
 // order returns the order from which an output's moments do not exist.
 func (p *plan) order(o *output) float64 {
+	if o.bounded {
+		return math.Inf(1)
+	}
 	if o.power > 0 {
 		return p.posterior.ScaleOrder(o.scale) / float64(o.power)
 	}

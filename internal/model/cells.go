@@ -1,0 +1,95 @@
+package model
+
+import (
+	"context"
+	"slices"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/limit"
+)
+
+// cells holds many cells in parallel slices, since crossed factors leave nearly
+// every row a cell of its own. They are ordered by noise group, then by levels.
+type cells struct {
+	levels               [][]int32 // of each variable; nil where it is numeric
+	groups               []int32   // nil without noise groups
+	n, weight, logWeight []float64
+	centres              kernel.Matrix // a row for each cell
+	spreads              kernel.Matrix // cell i has the rows from starts[i] to starts[i+1]
+	starts               []int32
+}
+
+// newCells folds each set of rows into a cell. levels and groups hold the codes of every row.
+func newCells(ctx context.Context, f *folder, sets partition, levels [][]int32, groups []int32, limits *limit.Limits) (cells, error) {
+	count, width := sets.len(), len(f.terms)
+	cs := cells{starts: make([]int32, count+1)}
+	for i := range count {
+		cs.starts[i+1] = cs.starts[i] + int32(f.spreadRows(len(sets.set(i))))
+	}
+	held := float64(width) * float64(count+int(cs.starts[count]))
+	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its folded data", "/data"); err != nil {
+		return cs, err
+	}
+	totals := kernel.NewMatrix(3, count)
+	cs.n, cs.weight, cs.logWeight = totals.Row(0), totals.Row(1), totals.Row(2)
+	cs.centres, cs.spreads = kernel.NewMatrix(count, width), kernel.NewMatrix(int(cs.starts[count]), width)
+	var c cell
+	for i := range count {
+		c.centre, c.spread = cs.centres.Row(i), cs.spread(i)
+		if err := f.fill(ctx, &c, sets.set(i)); err != nil {
+			return cs, err
+		}
+		cs.n[i], cs.weight[i], cs.logWeight[i] = c.n, c.weight, c.logWeight
+	}
+	cs.levels, cs.groups = make([][]int32, len(levels)), sets.shared(groups)
+	for v, codes := range levels {
+		cs.levels[v] = sets.shared(codes)
+	}
+	return cs, nil
+}
+
+func (cs *cells) len() int { return len(cs.n) }
+
+func (cs *cells) spread(i int) kernel.Matrix {
+	return cs.spreads.Slice(int(cs.starts[i]), int(cs.starts[i+1]), 0, cs.spreads.Cols)
+}
+
+// ofGroup returns the range of a noise group's cells.
+func (cs *cells) ofGroup(group int) (from, to int) {
+	if cs.groups == nil {
+		return 0, cs.len()
+	}
+	from, _ = slices.BinarySearch(cs.groups, int32(group))
+	to, _ = slices.BinarySearch(cs.groups, int32(group+1))
+	return from, to
+}
+
+// firstRow counts the rows, a mean and its spread for each cell, that come before cell i's.
+func (cs *cells) firstRow(i int) int { return i + int(cs.starts[i]) }
+
+// has reports whether cell i has all of a column's levels.
+func (cs *cells) has(i int, c *column) bool {
+	for _, level := range c.levels {
+		if int(cs.levels[level.Variable][i]) != level.Index {
+			return false
+		}
+	}
+	return true
+}
+
+// views returns a range of cells one by one. They share their numbers with cs.
+func (cs *cells) views(from, to int) []*cell {
+	width := len(cs.levels)
+	views, store, levels := make([]*cell, to-from), make([]cell, to-from), make([]int, (to-from)*width)
+	for at := range views {
+		i := from + at
+		store[at] = cell{levels[at*width:][:width], cs.n[i], cs.weight[i], cs.logWeight[i], cs.centres.Row(i), cs.spread(i)}
+		views[at] = &store[at]
+		for v, codes := range cs.levels {
+			if codes != nil {
+				store[at].levels[v] = int(codes[i])
+			}
+		}
+	}
+	return views
+}

@@ -1,0 +1,79 @@
+package model
+
+import "slices"
+
+// partition is rows, split into sets.
+type partition struct {
+	rows   []int32
+	starts []int32 // where each set starts among them, and then their number
+}
+
+// newPartition splits rows into the sets that agree on every code, ordered by those codes. Nil columns are passed over.
+func newPartition(rows []int32, codes ...[]int32) partition {
+	for _, column := range slices.Backward(codes) {
+		if column != nil {
+			rows = sortByCode(rows, column)
+		}
+	}
+	differs, count := make([]bool, len(rows)+1), 1
+	differs[0], differs[len(rows)] = true, true
+	for _, column := range codes {
+		for i := 1; column != nil && i < len(rows); i++ {
+			if column[rows[i]] != column[rows[i-1]] && !differs[i] {
+				differs[i], count = true, count+1
+			}
+		}
+	}
+	starts := make([]int32, 0, count+1)
+	for i, first := range differs {
+		if first {
+			starts = append(starts, int32(i))
+		}
+	}
+	return partition{rows, starts}
+}
+
+func (p partition) len() int { return len(p.starts) - 1 }
+
+func (p partition) set(i int) []int32 { return p.rows[p.starts[i]:p.starts[i+1]] }
+
+// shared returns the code that each set's rows agree on, or nil for nil.
+func (p partition) shared(codes []int32) []int32 {
+	if codes == nil {
+		return nil
+	}
+	shared := make([]int32, p.len())
+	for i := range shared {
+		shared[i] = codes[p.rows[p.starts[i]]]
+	}
+	return shared
+}
+
+// everyRow lists the rows from 0 to n − 1.
+func everyRow(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// sortByCode is a stable counting sort.
+func sortByCode(rows, codes []int32) []int32 {
+	if len(rows) == 0 {
+		return rows
+	}
+	starts := make([]int32, slices.Max(codes)+2)
+	for _, row := range rows {
+		starts[codes[row]+1]++
+	}
+	for code := 1; code < len(starts); code++ {
+		starts[code] += starts[code-1]
+	}
+	sorted := make([]int32, len(rows))
+	for _, row := range rows {
+		sorted[starts[codes[row]]] = row
+		starts[codes[row]]++
+	}
+	return sorted
+}
