@@ -28,9 +28,9 @@ func chibProbability(ctx context.Context, s *system, in *inequalities, effort tr
 		return outOfReach, err
 	}
 	within := newWalker(s, modes, truncated.Rounded)
-	star, peak := modes[0], free.modes[0].sigmas
+	star, peak := modes.modes[0], free.modes[0].sigmas
 	given, err1 := truncated.Probability(ctx, star.centre, truncated.Known(1), effort)
-	atPeak, err2 := ordinate(ctx, s, peak, effort, s.sweepCost(), func(chain int) stepper { return free.newChain(chain) })
+	atPeak, err2 := ordinate(ctx, s, peak, effort, free.whitened.cost, func(chain int) stepper { return free.newChain(chain) })
 	atStar, err3 := ordinate(ctx, s, star.sigmas, effort, within.cost(), func(chain int) stepper { return within.newChain(chain, 1) })
 	return Estimate{
 		Log:      given.Log + atPeak.Log + s.logMarginal(star.frame) - s.logMarginal(s.frameAt(peak)) - atStar.Log,

@@ -3,6 +3,8 @@ package inference
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/inference/random"
@@ -13,19 +15,21 @@ const (
 	// that number is at most the spread of the relative weights, so up to this
 	// spread they lose nothing that a draw could show.
 	gramSpread = 1e8
-	// mostGramValues bounds their memory. Beyond it groups are small beside k, and rows are cheaper.
+	// mostGramValues bounds their memory. 
 	mostGramValues = 1 << 23
 )
 
 // whitened is a system in a frame's coordinates θ. The rows of known variance
 // come last, as one more block whose relative weight is always 1.
+// Where there are parts, the system and the frame are the core's alone.
 type whitened struct {
 	sys *system
 	frame
+	arrow
 	rows    kernel.Matrix // every block's, in turn
 	columns kernel.Matrix // the same, transposed
 	ends    []int         // where each block's rows end
-	grams   kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if they would be too large
+	grams   kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if rotating the rows is cheaper
 }
 
 func newWhitened(s *system, f frame) *whitened {
@@ -34,7 +38,13 @@ func newWhitened(s *system, f frame) *whitened {
 	w.rows, w.ends = w.whiten(weighted), ends
 	w.columns = w.rows.Transpose()
 
-	if size := s.k * (s.k + 1); size > 0 && len(w.ends)*size <= mostGramValues {
+	// A whitened row's zeros are the rotations that it is spared.
+	k, size := float64(s.k), s.k*(s.k+1)
+	rotations := floats.Count(func(v float64) bool { return v != 0 }, w.columns.Data[:s.k*w.rows.Rows])
+	byRows, byGrams := float64(w.rows.Rows)*(20+k)+float64(rotations)*rotationCost(k), gramCost(s.k, len(s.blocks))
+	w.cost = overheadCost(len(s.blocks)) + 0.1*k*float64(w.rows.Rows) + byRows
+	if size > 0 && len(w.ends)*size <= mostGramValues && byGrams < byRows {
+		w.cost += byGrams - byRows
 		w.grams = kernel.NewMatrix(len(w.ends), size)
 		for g := range w.ends {
 			from, to := w.span(g)
@@ -52,6 +62,11 @@ func (w *whitened) span(block int) (from, to int) {
 	return from, w.ends[block]
 }
 
+func (w *whitened) rowsOf(block int) kernel.Matrix {
+	from, to := w.span(block)
+	return w.rows.Slice(from, to, 0, w.rows.Cols)
+}
+
 // conditional is the normal distribution of θ given the scales, and the space to work it out in.
 // Its cost does not depend on the number of observations.
 type conditional struct {
@@ -62,6 +77,11 @@ type conditional struct {
 	theta     []float64 // a point, then −1
 	residuals []float64
 	squares   []float64 // of each block's residuals at theta, in the frame's units
+	row       []float64
+	zeros     []float64
+
+	works  []kernel.Matrix // each part, factored
+	values []float64       // the parts' coefficients, in turn
 }
 
 func (w *whitened) newConditional() *conditional {
@@ -70,13 +90,16 @@ func (w *whitened) newConditional() *conditional {
 		whitened: w, factor: kernel.NewMatrix(k+1, k+1), theta: make([]float64, k+1),
 		weights: make([]float64, len(w.ends)), squares: make([]float64, len(w.ends)), residuals: make([]float64, w.rows.Rows),
 	}
-	c.weights[len(w.ends)-1] = 1
+	c.weights[len(w.ends)-1], c.row = 1, make([]float64, k+1)
+	for _, p := range w.parts {
+		c.works, c.values = append(c.works, p.rows.Clone()), append(c.values, make([]float64, len(p.columns))...)
+	}
+	c.zeros = make([]float64, k+len(c.values))
 	return c
 }
 
-// given factors the distribution at the given scales.
-func (c *conditional) given(sigmas []float64) {
-	k := c.sys.k
+// weigh sets the weights, and returns the ratio of the most to the least.
+func (c *conditional) weigh(sigmas []float64) (spread float64) {
 	least, most := 1.0, 1.0
 	for g, sigma := range sigmas {
 		ratio := c.sigmas[g] / sigma
@@ -88,20 +111,52 @@ func (c *conditional) given(sigmas []float64) {
 			most = weight
 		}
 	}
-	if c.grams.Rows > 0 && most < gramSpread*least {
-		kernel.Combine(c.factor.Data[:k*(k+1)], c.grams, c.weights)
-		if kernel.Cholesky(c.factor.Slice(0, k, 0, k+1)) {
-			return
-		}
+	return most / least
+}
+
+// given factors the distribution at the given scales.
+func (c *conditional) given(sigmas []float64) {
+	spread := c.weigh(sigmas)
+	for i := range c.parts {
+		c.parts[i].factor(c.works[i], c.weights)
 	}
-	clear(c.factor.Data)
-	for g, weight := range c.weights {
-		from, to := c.span(g)
-		linear.AddRows(c.factor, c.rows.Slice(from, to, 0, k+1), math.Sqrt(weight))
+	if c.sys.k > 0 && (c.grams.Rows == 0 || spread >= gramSpread || !c.factorGrams()) {
+		c.factorRows()
 	}
 }
 
-// moveTo sets theta to θ̂ + U⁻¹z, which for standard normal z is a draw, and sums the residuals there.
+func (c *conditional) factorGrams() (ok bool) {
+	k := c.sys.k
+	kernel.Combine(c.factor.Data[:k*(k+1)], c.grams, c.weights)
+	for at := range c.parts {
+		rest := c.parts[at].rest(c.works[at])
+		for i := range rest.Rows {
+			row := rest.Row(i)
+			for j, v := range row[:k] {
+				kernel.Axpy(v, row, c.factor.Row(j))
+			}
+		}
+	}
+	return kernel.Cholesky(c.factor.Slice(0, k, 0, k+1))
+}
+
+func (c *conditional) factorRows() {
+	clear(c.factor.Data)
+	triangle := c.factor.Slice(0, c.sys.k, 0, c.sys.k+1)
+	add := func(rows kernel.Matrix, weight float64) {
+		for i := range rows.Rows {
+			kernel.AddRow(triangle, floats.ScaleTo(c.row, weight, rows.Row(i)))
+		}
+	}
+	for g, weight := range c.weights {
+		add(c.rowsOf(g), math.Sqrt(weight))
+	}
+	for i := range c.parts {
+		add(c.parts[i].rest(c.works[i]), 1)
+	}
+}
+
+// moveTo sets theta to θ̂ + U⁻¹z, and the parts likewise, which for standard normal z is a draw. It sums the residuals there.
 func (c *conditional) moveTo(z []float64) {
 	k := c.sys.k
 	for j := range k {
@@ -109,8 +164,17 @@ func (c *conditional) moveTo(z []float64) {
 	}
 	kernel.SolveUpper(c.factor, c.theta[:k])
 	c.sumSquares()
+	values, z := c.values, z[k:]
+	for i := range c.parts {
+		p := &c.parts[i]
+		size := len(p.columns)
+		p.solve(c.works[i], c.theta, z, values[:size])
+		p.addSquares(c.squares, c.theta, values[:size])
+		values, z = values[size:], z[size:]
+	}
 }
 
+// sumSquares sums the core's residuals at theta.
 func (c *conditional) sumSquares() {
 	c.theta[c.sys.k] = -1
 	kernel.Combine(c.residuals, c.columns, c.theta)
@@ -149,15 +213,25 @@ func (c *conditional) logJoint(sigmas []float64) float64 {
 // logMarginal is the same with θ integrated out. It leaves theta at its mean.
 func (c *conditional) logMarginal(sigmas []float64) float64 {
 	c.given(sigmas)
-	clear(c.theta)
-	c.moveTo(c.theta)
-	return c.logJoint(sigmas) - linear.LogDet(c.factor, c.sys.k)
+	c.moveTo(c.zeros)
+	logDet := linear.LogDet(c.factor, c.sys.k)
+	for i, p := range c.parts {
+		logDet += linear.LogDet(c.works[i], len(p.columns))
+	}
+	return c.logJoint(sigmas) - logDet
 }
 
 // expect is an expectation, for findModes.
 func (c *conditional) expect(sigmas, squares []float64) (float64, error) {
 	k, logDensity := c.sys.k, c.logMarginal(sigmas)
-	spread := kernel.Product(c.rows.Slice(0, c.rows.Rows, 0, k), kernel.InvertUpper(c.factor.Slice(0, k, 0, k)))
+	if len(squares) == 0 {
+		return logDensity, nil
+	}
+	inverse := kernel.InvertUpper(c.factor.Slice(0, k, 0, k))
+	for i := range c.parts {
+		c.parts[i].addVariances(c.squares, c.works[i], inverse)
+	}
+	spread := kernel.Product(c.rows.Slice(0, c.rows.Rows, 0, k), inverse)
 	for g := range squares {
 		for i, to := c.span(g); i < to; i++ {
 			c.squares[g] += kernel.Dot(spread.Row(i), spread.Row(i))
@@ -167,8 +241,13 @@ func (c *conditional) expect(sigmas, squares []float64) (float64, error) {
 	return logDensity, nil
 }
 
-// sweepCost is roughly the nanoseconds that given, moveTo and drawScales take together.
-func (s *system) sweepCost() float64 {
-	k, blocks := float64(s.k), float64(len(s.blocks))
-	return 150 + 60*blocks + k*(30+k*(0.3*(blocks+1)+0.025*k))
+// The costs of a sweep's steps, roughly in nanoseconds.
+
+func overheadCost(blocks int) float64 { return 100 + 35*float64(blocks) }
+
+func rotationCost(width float64) float64 { return 20 + 0.15*width }
+
+func gramCost(columns, blocks int) float64 {
+	k := float64(columns)
+	return k * (20 + k*(0.2*float64(blocks+1)+0.025*k))
 }

@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/inference/random"
 	"credence/internal/inference/truncated"
 )
 
@@ -14,11 +17,80 @@ func (p *Posterior) Evidence(ctx context.Context) (float64, error) {
 	if !ok || math.IsNaN(p.sys.logConstant) || slices.ContainsFunc(p.sys.blocks, func(b block) bool { return !isProper(b.prior) }) {
 		return p.LogEvidence, nil
 	}
-	return g.evidence(ctx, p.effort(3))
+	e, err := g.mass(ctx, p.effort(3))
+	if !(e.RelError < 1) {
+		return math.NaN(), err
+	}
+	return p.sys.logConstant + e.Log, err
 }
 
-func (g *gibbs) evidence(ctx context.Context, effort truncated.Effort) (float64, error) {
-	peak := g.typicalScales()
-	atPeak, err := ordinate(ctx, g.sys, peak, effort, g.sys.sweepCost(), func(chain int) stepper { return g.newChain(chain) })
-	return g.sys.logConstant + g.sys.logMarginal(g.sys.frameAt(peak)) - atPeak.Log, err
+// mass integrates the density of the log scales, with β integrated out, by bridge sampling between a
+// chain and an imitation of its earlier part. The chain doubles until the error or the cost is reached.
+func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, error) {
+	const shortest, longest = 256, 1 << 14
+	rng, chain, state := random.New(effort.Seed), g.newChain(0), g.whitened.newConditional()
+	if len(g.sys.blocks) == 0 {
+		return Estimate{Log: state.logMarginal(nil)}, nil
+	}
+	if err := chain.start(ctx, rng); err != nil {
+		return outOfReach, err
+	}
+	seen := newTally(g.sys, g.modes)
+	run := func(count int, visit func()) error {
+		for range count {
+			if _, err := chain.advance(ctx, rng); err != nil {
+				return err
+			}
+			seen.add(chain.state, chain.scales)
+			visit()
+		}
+		return nil
+	}
+	if err := run(shortest, func() {}); err != nil {
+		return outOfReach, err
+	}
+	for count := shortest; ; count *= 2 {
+		q, proposal := seen.imitation(), make([]float64, len(chain.scales))
+		logRatio := func(sigmas []float64) float64 { return state.logMarginal(sigmas) - q.logDensity(sigmas) }
+		var atChain, atProposals []float64
+		err := run(count, func() {
+			q.draw(rng, proposal)
+			atChain, atProposals = append(atChain, logRatio(chain.scales)), append(atProposals, logRatio(proposal))
+		})
+		if err != nil {
+			return outOfReach, err
+		}
+		// All the rounds, with one more, would take 4·count steps, each of three sweeps and two densities.
+		e, cost := bridge(atChain, atProposals), 4*float64(count)*(3*g.whitened.cost+2*q.cost())
+		if e.RelError < 0.5 {
+			cost *= 2
+		} else {
+			cost /= 8 // An answer is worth more than a better one.
+		}
+		if e.RelError <= effort.RelError || cost > effort.Cost || count == longest {
+			return e, nil
+		}
+	}
+}
+
+// bridge estimates the mass of a density p from log p/q at equally many draws of p and of a normalised q, by the
+// optimal bridge of Meng and Wong (1996, Statistica Sinica 6, 831–860). Its terms are bounded, so q's tails may be too light.
+func bridge(atP, atQ []float64) Estimate {
+	const mostSteps, settled = 200, 1e-6
+	e := Estimate{Log: slices.Sorted(slices.Values(atP))[len(atP)/2]}
+	logs := make([]float64, len(atP))
+	meanShare := func(ratios []float64, sign float64) Estimate {
+		for i, ratio := range ratios {
+			logs[i] = -floats.LogSumExp([]float64{0, sign * (ratio - e.Log)})
+		}
+		return truncated.MeanOfLogs(logs)
+	}
+	for range mostSteps {
+		above, below := meanShare(atQ, -1), meanShare(atP, 1)
+		step := above.Log - below.Log
+		if e = (Estimate{Log: e.Log + step, RelError: math.Hypot(above.RelError, below.RelError)}); !(math.Abs(step) > settled) {
+			return e
+		}
+	}
+	return outOfReach
 }

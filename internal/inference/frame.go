@@ -15,12 +15,14 @@ type frame struct {
 }
 
 // frameAt solves the augmented regression at the given scales.
-func (s *system) frameAt(sigmas []float64) frame {
+func (s *system) frameAt(sigmas []float64) frame { return newFrame(sigmas, s.triangleAt(sigmas)) }
+
+func (s *system) triangleAt(sigmas []float64) kernel.Matrix {
 	r := s.fixed.Clone()
 	for g, b := range s.blocks {
 		linear.AddRows(r, b.Rows.Matrix, 1/sigmas[g])
 	}
-	return newFrame(sigmas, r)
+	return r
 }
 
 func newFrame(sigmas []float64, r kernel.Matrix) frame {

@@ -16,12 +16,15 @@ const warmUp = 100
 // gibbs knows a posterior by blocked Gibbs sampling (Gelfand and Smith 1990,
 // JASA 85, 398–409): all of β given the scales, then each scale given β.
 //
-// Those steps cannot cross between distant modes, so where there are several,
-// each sweep also tries a Metropolis jump of the scales, with β integrated out.
+// Those steps cannot cross between distant modes, so where there are several, each sweep
+// also tries Metropolis moves with β integrated out: a jump of all the scales, and flips of a few.
 type gibbs struct {
-	*whitened
+	sys       *system
+	whitened  *whitened
 	modes     modes
-	transform *kernel.Affine // from θ to β
+	flips     []flip         // those within a part, or all if there are no parts
+	wideFlips []flip         // the others, which each cost a factorisation
+	transform *kernel.Affine // from θ and the parts' coefficients to β
 }
 
 func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
@@ -29,18 +32,32 @@ func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
 		return nil, err
 	}
 	own := s.ownScales()
-	g := &gibbs{whitened: newWhitened(s, s.frameAt(own))}
-	var err error
-	if g.modes, err = findModes(ctx, s, g.newConditional().expect); err != nil {
+	w := s.whitenAt(own)
+	modes, flips, err := findModes(ctx, s, w.newConditional().expect)
+	if err != nil {
 		return nil, err
 	}
-	for i, sigma := range g.modes[0].sigmas {
+	for i, sigma := range modes[0].sigmas {
 		if math.Abs(math.Log(sigma/own[i])) > 3 {
-			g.whitened = newWhitened(s, s.frameAt(g.modes[0].sigmas))
+			w = s.whitenAt(modes[0].sigmas)
 			break
 		}
 	}
-	g.transform = kernel.NewAffine(s.pins.Lift(g.root), s.pins.Solution(g.centre))
+	g := &gibbs{sys: s, whitened: w, modes: modes, transform: w.toCoefficients(s)}
+	if len(w.parts) == 0 {
+		g.flips = w.withAxes(flips, w.flipAxes(flips, modes[0].sigmas))
+		return g, nil
+	}
+	for _, f := range flips {
+		f.part = slices.IndexFunc(w.parts, func(p part) bool {
+			return !slices.ContainsFunc(f.blocks, func(g int) bool { return !slices.Contains(p.sources, g) })
+		})
+		if f.part >= 0 {
+			g.flips = append(g.flips, f)
+		} else {
+			g.wideFlips = append(g.wideFlips, f)
+		}
+	}
 	return g, nil
 }
 
@@ -53,10 +70,12 @@ func (g *gibbs) typicalScales() []float64 { return g.modes[0].sigmas }
 func (g *gibbs) newSampler(chain int) Sampler { return g.newChain(chain) }
 
 func (g *gibbs) newChain(chain int) *gibbsChain {
-	return &gibbsChain{
-		gibbs: g, state: g.newConditional(), scales: slices.Clone(g.modes[chain%len(g.modes)].sigmas),
+	c := &gibbsChain{
+		gibbs: g, state: g.whitened.newConditional(), scales: slices.Clone(g.modes[chain%len(g.modes)].sigmas),
 		z: kernel.NewMatrix(tile, g.sys.k), thetas: kernel.NewMatrix(g.sys.k, tile),
 	}
+	c.state.logMarginal(c.scales) // Start at the mean.
+	return c
 }
 
 type gibbsChain struct {
@@ -73,7 +92,7 @@ func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Ma
 			return 0, err
 		}
 	}
-	k, coefficients := c.sys.k, len(c.sys.names)
+	k, core, coefficients := c.sys.k, len(c.whitened.core), len(c.sys.names)
 	for from := 0; from < dst.Cols; from += tile {
 		count := min(tile, dst.Cols-from)
 		rng.Normals(c.z.Data[:count*k])
@@ -81,8 +100,11 @@ func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Ma
 			if err := c.sweep(ctx, rng, c.z.Row(i)); err != nil {
 				return 0, err
 			}
-			for j, v := range c.state.theta[:k] {
+			for j, v := range c.state.theta[:core] {
 				c.thetas.Set(j, i, v)
+			}
+			for j, v := range c.state.values {
+				c.thetas.Set(core+j, i, v)
 			}
 			for g, sigma := range c.scales {
 				dst.Set(coefficients+g, from+i, sigma)
@@ -99,7 +121,6 @@ func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
 	for g, b := range c.sys.blocks {
 		c.scales[g] *= math.Exp(2 * rng.Normal() / math.Sqrt(2*b.count+8))
 	}
-	c.state.given(c.scales)
 	for range warmUp {
 		if _, err := c.advance(ctx, rng); err != nil {
 			return err
@@ -115,7 +136,10 @@ func (c *gibbsChain) advance(ctx context.Context, rng *random.Stream) (*conditio
 
 // sweep moves every parameter once, given k standard normals.
 func (c *gibbsChain) sweep(ctx context.Context, rng *random.Stream, z []float64) error {
-	if len(c.modes) > 1 {
+	if len(c.flips) > 0 {
+		c.state.flip(rng, c.flips, c.scales, nil)
+	}
+	if len(c.modes) > 1 || len(c.wideFlips) > 0 {
 		c.jump(rng)
 	}
 	if len(c.scales) > 0 {
@@ -128,10 +152,24 @@ func (c *gibbsChain) sweep(ctx context.Context, rng *random.Stream, z []float64)
 	return ctx.Err()
 }
 
-// jump tries the scales of another mode.
+// jump tries the scales of another mode, and a few of the wide flips.
 func (c *gibbsChain) jump(rng *random.Stream) {
-	_, scales := c.modes.propose(rng, c.sys, c.scales)
-	if scales != nil && c.state.logMarginal(scales)-c.state.logMarginal(c.scales) > -rng.Exponential() {
-		c.scales = scales
+	const mostFlips = 4
+	here := c.state.logMarginal(c.scales)
+	try := func(scales []float64) {
+		if there := c.state.logMarginal(scales); there-here > -rng.Exponential() {
+			c.scales, here = scales, there
+		}
+	}
+	if len(c.modes) > 1 {
+		if _, scales := c.modes.propose(rng, c.sys, c.scales); scales != nil {
+			try(scales)
+		}
+	}
+	for range min(mostFlips, len(c.wideFlips)) {
+		f, scales := &c.wideFlips[int(rng.Uniform()*float64(len(c.wideFlips)))], slices.Clone(c.scales)
+		if f.propose(rng, c.scales, scales) != 0 {
+			try(scales)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 )
 
@@ -18,28 +19,64 @@ type mode struct {
 // modes are those that carry any mass, the highest first.
 type modes []mode
 
-// expectation is EM's first step. Given the scales, it writes each block's
-// expected sum of squared residuals, and returns the scales' log density.
+// negligible is the fall in log density beyond which a mode carries no mass.
+const negligible = 25
+
+// expectation is EM's first step. Given the scales, it writes each block's expected
+// sum of squared residuals, unless squares is nil, and returns the scales' log density.
 type expectation func(sigmas, squares []float64) (logDensity float64, err error)
 
 // findModes climbs by EM (Dempster, Laird and Rubin 1977), with β as the missing data.
-//
-// Rows that disagree give several modes: the data may be right and the prior
-// far off, or the data noisy; this group may be precise and that one noisy, or
-// the reverse. So the search starts from each of those stories.
-func findModes(ctx context.Context, s *system, expect expectation) (modes, error) {
-	const mostStories, negligible = 12, 25
+// Since modes can be too many to list, it also returns the flips that lead to the others.
+func findModes(ctx context.Context, s *system, expect expectation) (modes, []flip, error) {
+	found, err := climbStories(ctx, s, expect)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := alternatives(s, found)
+	found.sort()
+	best, flips, err := chooseFlips(ctx, s, expect, found[0], options)
+	if err == nil && best.logDensity > found[0].logDensity {
+		found, err = found.climb(ctx, s, expect, best.sigmas)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	found.sort()
+	top := found[0].logDensity
+	return slices.DeleteFunc(found, func(m mode) bool { return m.logDensity < top-negligible }), flips, nil
+}
+
+func (ms modes) sort() {
+	slices.SortStableFunc(ms, func(a, b mode) int { return cmp.Compare(b.logDensity, a.logDensity) })
+}
+
+// climbStories starts from each way to explain rows that disagree. The data may be right and the
+// prior far off, or the data noisy, or each in part; this group may be precise and that one noisy,
+// or the reverse. The first mode returned is the one that trusts all the data.
+func climbStories(ctx context.Context, s *system, expect expectation) (modes, error) {
+	const mostStories, mostFruitless = 64, 12
 	own := s.ownScales()
 	found, err := modes(nil).climb(ctx, s, expect, slices.Clone(own))
 	if err != nil || len(own) == 0 {
 		return found, err
 	}
 	first := found[0].sigmas
-	noisy := slices.Repeat([]float64{1e3 * slices.Max(first)}, len(own))
-	var starts [][]float64
 	if s.tails.anchors.Rank() > 0 {
-		starts = append(starts, slices.Clone(noisy))
+		noisy := 10 * max(s.misfitAtPrior(), slices.Max(first))
+		if found, err = found.climb(ctx, s, expect, slices.Repeat([]float64{noisy}, len(own))); err != nil {
+			return nil, err
+		}
 	}
+	// Blocks that conflict with the prior in several directions may yield in only some.
+	if len(found) > 1 && slices.ContainsFunc(s.blocks, func(b block) bool { return b.Rank > 1 }) {
+		for _, start := range ladder(first, found[1].sigmas) {
+			if found, err = found.climb(ctx, s, expect, start); err != nil {
+				return nil, err
+			}
+		}
+	}
+
 	// A block that the first mode fits much worse than it fits itself may have a mode of its own.
 	misfit := func(g int) float64 { return s.blocks[g].count * math.Log(first[g]/own[g]) }
 	var doubted []int
@@ -49,20 +86,56 @@ func findModes(ctx context.Context, s *system, expect expectation) (modes, error
 		}
 	}
 	slices.SortStableFunc(doubted, func(a, b int) int { return cmp.Compare(misfit(b), misfit(a)) })
-	for _, g := range doubted[:min(len(doubted), mostStories)] {
-		start := slices.Clone(noisy)
-		start[g] = own[g]
-		starts = append(starts, start)
-	}
-	for _, start := range starts {
+	before := len(found)
+	for told, g := range doubted[:min(len(doubted), mostStories)] {
+		if told-(len(found)-before) == mostFruitless {
+			break
+		}
+		start := slices.Clone(first)
+		start[g] = 1e-3 * slices.Min(own)
 		if found, err = found.climb(ctx, s, expect, start); err != nil {
 			return nil, err
 		}
 	}
+	return found, nil
+}
 
-	slices.SortStableFunc(found, func(a, b mode) int { return cmp.Compare(b.logDensity, a.logDensity) })
-	top := found[0].logDensity
-	return slices.DeleteFunc(found, func(m mode) bool { return m.logDensity < top-negligible }), nil
+// misfitAtPrior returns the largest norm of a block's residuals at a point that best fits the rows of known variance.
+// To side with those rows, no σ need be larger.
+func (s *system) misfitAtPrior() float64 {
+	point, most := make([]float64, s.k+1), 0.0
+	point[s.k] = -1
+	for j := s.k - 1; j >= 0; j-- {
+		if row := s.fixed.Row(j); row[j] != 0 {
+			point[j] = -kernel.Dot(row, point) / row[j]
+		}
+	}
+	for _, b := range s.blocks {
+		norm := 0.0
+		for i := range b.Rows.Rows {
+			norm = math.Hypot(norm, kernel.Dot(b.Rows.Row(i), point))
+		}
+		most = max(most, norm)
+	}
+	return most
+}
+
+// ladder returns scales between two sets, about a factor of e apart.
+func ladder(from, to []float64) [][]float64 {
+	const mostRungs = 32
+	height := 0.0
+	for g := range from {
+		if gap := math.Abs(math.Log(to[g] / from[g])); gap > height {
+			height = gap
+		}
+	}
+	rungs := make([][]float64, int(min(height, mostRungs)))
+	for i := range rungs {
+		for g := range from {
+			rungs[i] = append(rungs[i], from[g]*math.Pow(to[g]/from[g], float64(i+1)/float64(len(rungs)+1)))
+		}
+	}
+	return rungs
 }
 
 // climb adds the mode above sigmas, unless it comes near one already known.
@@ -91,10 +164,14 @@ func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas
 func (s *system) distance(a, b []float64) float64 {
 	sum := 0.0
 	for g := range a {
-		gap := math.Log(a[g] / b[g])
-		sum += 2 * max(s.blocks[g].count, 1) * gap * gap
+		sum += s.blocks[g].distance(a[g], b[g])
 	}
 	return sum
+}
+
+func (b *block) distance(sigma, other float64) float64 {
+	gap := math.Log(sigma / other)
+	return 2 * max(b.count, 1) * gap * gap
 }
 
 func (ms modes) nearest(s *system, sigmas []float64) int {

@@ -20,6 +20,11 @@ type confinedMode struct {
 	centre *truncated.Centre
 }
 
+type confinedModes struct {
+	modes []confinedMode
+	flips []flip
+}
+
 func confinedAt(ctx context.Context, s *system, in *inequalities, sigmas []float64) (confinedMode, error) {
 	region, f, err := in.place(ctx, s.frameAt(slices.Clone(sigmas)), 1)
 	if err != nil {
@@ -31,16 +36,16 @@ func confinedAt(ctx context.Context, s *system, in *inequalities, sigmas []float
 
 // findConfinedModes searches again, since inequalities make modes of their own:
 // where they force two noise groups to agree, either group may be the one in error.
-func findConfinedModes(ctx context.Context, s *system, in *inequalities) ([]confinedMode, error) {
-	modes, err := findModes(ctx, s, func(sigmas, squares []float64) (float64, error) {
+func findConfinedModes(ctx context.Context, s *system, in *inequalities) (confinedModes, error) {
+	modes, flips, err := findModes(ctx, s, func(sigmas, squares []float64) (float64, error) {
 		m, err := confinedAt(ctx, s, in, sigmas)
 		if err != nil {
 			return 0, err
 		}
 		spread := m.centre.Spread()
 		f := m.frame.moved(truncated.Coordinates{Origin: m.centre.X, Basis: &spread})
-		for g, b := range s.blocks {
-			rows := f.whiten(b.Rows.Matrix)
+		for g := range squares {
+			rows := f.whiten(s.blocks[g].Rows.Matrix)
 			squares[g] = kernel.Dot(rows.Data, rows.Data)
 		}
 		return s.logMarginal(m.frame) + m.centre.LogProbability(), nil
@@ -49,7 +54,7 @@ func findConfinedModes(ctx context.Context, s *system, in *inequalities) ([]conf
 	for i := 0; i < len(modes) && err == nil; i++ {
 		confined[i], err = confinedAt(ctx, s, in, modes[i].sigmas)
 	}
-	return confined, err
+	return confinedModes{confined, flips}, err
 }
 
 // walker is the Gibbs sampler within inequalities for any model. Given the
@@ -69,11 +74,12 @@ type stance struct {
 	origin  []float64     // β at θ = 0,
 	axes    kernel.Matrix // and its change with each element of θ, as a row
 	inverse *mat.LU       // of root; only where there are several modes
+	flips   []flip
 }
 
-func newWalker(s *system, found []confinedMode, axes truncated.Axes) *walker {
+func newWalker(s *system, found confinedModes, axes truncated.Axes) *walker {
 	w := &walker{sys: s}
-	for _, m := range found {
+	for _, m := range found.modes {
 		walk := m.centre.NewWalk(axes)
 		f := m.frame.moved(walk.Coordinates())
 		for i := range f.root.Rows {
@@ -81,19 +87,46 @@ func newWalker(s *system, found []confinedMode, axes truncated.Axes) *walker {
 			copy(row, slices.Concat(row[walk.Dims:], row[:walk.Dims]))
 		}
 		st := &stance{whitened: newWhitened(s, f), walk: walk, origin: s.pins.Solution(f.centre), axes: s.pins.Lift(f.root).Transpose()}
-		if len(found) > 1 {
+		if len(found.modes) > 1 {
 			st.inverse = new(mat.LU)
 			st.inverse.Factorize(mat.NewDense(s.k, s.k, f.root.Data))
 		}
 		w.modes, w.stances = append(w.modes, m.mode), append(w.stances, st)
 	}
-	w.sweeps = 1 + int(s.sweepCost()/w.stances[0].walk.Cost()/2)
+	w.sweeps = 1 + int(w.stances[0].cost/w.stances[0].walk.Cost()/2)
+
+	// A flip must be undone along the same axes, whichever stance it leads to.
+	first := w.stances[0]
+	flipAxes := first.flipAxes(found.flips, first.sigmas)
+	first.flips = first.withAxes(found.flips, flipAxes)
+	for _, st := range w.stances[1:] {
+		restated := make([]kernel.Matrix, len(flipAxes))
+		for i, axes := range flipAxes {
+			restated[i] = kernel.Product(axes, first.root.Transpose())
+			for j := range axes.Rows {
+				_ = st.solve(restated[i].Row(j)) // If this fails, so does the first change to this stance.
+			}
+		}
+		st.flips = st.withAxes(found.flips, restated)
+	}
 	return w
+}
+
+// solve restates a change in γ as one in θ.
+func (st *stance) solve(change []float64) error {
+	v := mat.NewVecDense(len(change), change)
+	err := st.inverse.SolveVecTo(v, false, v)
+	// Axes of very different lengths draw a warning on conditioning, but cost no accuracy.
+	if condition, ok := errors.AsType[mat.Condition](err); ok && !math.IsInf(float64(condition), 1) {
+		return nil
+	}
+	return err
 }
 
 // cost is that of a step.
 func (w *walker) cost() float64 {
-	return w.sys.sweepCost() + float64(w.sweeps)*w.stances[0].walk.Cost()
+	st := w.stances[0]
+	return st.cost + float64(w.sweeps)*st.walk.Cost() + float64(len(st.flips))*(300+5*float64(st.rows.Rows))
 }
 
 func (w *walker) newChain(chain, steps int) *walkerChain {
@@ -166,6 +199,12 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 	}
 	kernel.SolveUpper(state.factor, state.theta[:free])
 	state.sumSquares()
+	if flips := c.stances[c.at].flips; len(flips) > 0 {
+		state.flip(rng, flips, c.scales, func(theta, axis []float64) (lo, hi float64) {
+			copy(position.Y, theta[free:k])
+			return walk.Chord(position, axis[free:k])
+		})
+	}
 
 	if err := state.drawScales(rng, c.scales); err != nil {
 		return nil, err
@@ -203,15 +242,10 @@ func (c *walkerChain) changeStance(to int) error {
 		return nil
 	}
 	k, old, st := c.sys.k, c.stances[c.at], c.stances[to]
-	offset := make([]float64, k)
+	offset := c.states[to].theta[:k]
 	for i := range offset {
 		offset[i] = old.centre[i] - st.centre[i] + kernel.Dot(old.root.Row(i), c.states[c.at].theta[:k])
 	}
 	c.at = to
-	// Axes of very different lengths draw a warning on conditioning, but cost no accuracy.
-	err := st.inverse.SolveVecTo(mat.NewVecDense(k, c.states[to].theta[:k]), false, mat.NewVecDense(k, offset))
-	if condition, ok := errors.AsType[mat.Condition](err); ok && !math.IsInf(float64(condition), 1) {
-		return nil
-	}
-	return err
+	return st.solve(offset)
 }
