@@ -11,6 +11,22 @@ import (
 // properSigma is the mend for a scale that the data leave improper.
 const properSigma = `{"family": "inv_chi2", "nu": 3, "sigma2": …}, with sigma2 near the variance that you expect`
 
+// checkEmpty refuses an improper prior that has no rows to make up for it.
+func (s *system) checkEmpty(groups []Group) error {
+	if s.priors.Rank() < s.k && !slices.ContainsFunc(groups, func(g Group) bool { return g.N > 0 }) {
+		return fault.New(fault.ImproperPosterior, "/prior",
+			"there are no rows, and the prior on the coefficients is flat: add rows, "+
+				"or give every coefficient, Intercept too, a prior in prior.coefficients")
+	}
+	for _, group := range groups {
+		if b := (block{name: group.Name}); group.N == 0 && group.Prior != nil && !isProper(group.Prior) {
+			return fault.New(fault.ImproperPosterior, b.priorPointer(),
+				"there are no rows to estimate %s from, and its prior is improper: add rows, or give it a prior such as %s", b.label(), properSigma)
+		}
+	}
+	return nil
+}
+
 // checkIdentified refuses flat directions that the data say nothing about.
 func (s *system) checkIdentified(fits []linear.Fit) error {
 	if s.priors.Rank() == s.k || slices.ContainsFunc(fits, func(f linear.Fit) bool { return f.Rank == s.k }) {
@@ -21,7 +37,8 @@ func (s *system) checkIdentified(fits []linear.Fit) error {
 		sets[g] = s.priors.Restrict(fit.Rows)
 	}
 	collinear := linear.Reveal(linear.Stack(sets...)).Collinear
-	if collinear == nil {
+	// A heavy group's rounding can hide what the others say.
+	if collinear == nil || len(sets) > 1 && linear.Reveal(linear.Stack(linear.Level(sets)...)).Collinear == nil {
 		return nil
 	}
 	var names []string
@@ -47,7 +64,7 @@ func (s *system) checkIdentified(fits []linear.Fit) error {
 func (s *system) checkExactFits() error {
 	var sets []linear.Rows
 	var labels []string
-	power := 0.0
+	var allowances []float64
 	for _, b := range s.blocks {
 		low, _ := b.prior.tails()
 		if b.Residual > 0 || math.IsInf(low, 1) {
@@ -58,18 +75,21 @@ func (s *system) checkExactFits() error {
 				"the model fits the rows of %s exactly (too few of them, or no noise in them), so its posterior piles up at 0: "+
 					"add rows, or give it a prior that keeps it from 0, such as %s", b.label(), properSigma)
 		}
-		sets, labels = append(sets, b.Rows), append(labels, b.name)
-		power += low - b.count
-	}
-	// Scales that are each safe can still fall together, if their groups repeat one another.
-	if len(sets) > 1 {
-		if joint := linear.Reveal(linear.Stack(sets...)); joint.Residual == 0 && power+float64(joint.Rank) <= 0 {
-			return fault.New(fault.ImproperPosterior, "/prior/group_sigma",
-				"the model fits the noise groups %s exactly and all at once, so their sigmas pile up at 0: "+
-					"merge them, or give them a prior such as %s", fault.List(labels), properSigma)
+		if b.count > low {
+			sets, labels, allowances = append(sets, b.Rows), append(labels, b.name), append(allowances, b.count-low)
 		}
 	}
-	return nil
+	// Scales that are each safe can still fall together, if their groups repeat one another.
+	var names []string
+	for _, g := range linear.Repeating(sets, allowances) {
+		names = append(names, labels[g])
+	}
+	if names == nil {
+		return nil
+	}
+	return fault.New(fault.ImproperPosterior, "/prior/group_sigma",
+		"the model fits the noise groups %s exactly and all at once, so their sigmas pile up at 0: "+
+			"merge them, or give them a prior such as %s", fault.List(names), properSigma)
 }
 
 func (b *block) priorPointer() string {

@@ -1,13 +1,17 @@
 package inference
 
 import (
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"credence/internal/fault"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 )
 
 func requireFault(t *testing.T, err error, kind fault.Kind, detail string) {
@@ -20,6 +24,7 @@ func requireFault(t *testing.T, err error, kind fault.Kind, detail string) {
 
 func TestImproperPosteriorsAreRefused(t *testing.T) {
 	reference, flat, halfNormal := InvChi2{}, InvChi2{Nu: -1}, HalfNormal{Scale: 1}
+	noRows := linear.Rows{Matrix: kernel.NewMatrix(0, 2), Rounding: make([]float64, 2)}
 	onALine := [][]float64{{1, 0.1, 0.3}, {1, 0.2, 0.5}, {1, 0.7, 1.5}}
 	for name, tc := range map[string]struct {
 		model  *Model
@@ -34,12 +39,90 @@ func TestImproperPosteriorsAreRefused(t *testing.T) {
 		"a flat sigma's tail":       {newModel(sample("", flat, 1, 2)), "too few rows"},
 		"one group's tail":          {newModel(group("a", flat, []float64{1, 0, 1}, []float64{1, 0, 2}), group("b", reference, []float64{0, 1, 1}, []float64{0, 1, 3})), "sigma[a]"},
 		"tails that grow together":  {newModel(sample("a", InvChi2{Nu: -1.6}, 1, 2), sample("b", InvChi2{Nu: -1.6}, 1, 3)), "too few rows"},
+		"no rows for sigma":         {newModel(Group{Data: noRows, Prior: reference}).withPrior(0, 1, 1), "no rows to estimate sigma"},
+		"no rows for a coefficient": {newModel(Group{Data: noRows, Prior: halfNormal}), "there are no rows"},
 		"groups that repeat":        {newModel(group("a", halfNormal, onALine[:2]...), group("b", halfNormal, onALine[1:]...)), "all at once"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Fit(t.Context(), tc.model, Options{})
 			requireFault(t, err, fault.ImproperPosterior, tc.detail)
 		})
+	}
+}
+
+// systemOf runs only the checks of propriety.
+func systemOf(groups ...Group) (*system, error) {
+	m := newModel(groups...)
+	return newSystem(m, linear.NewEchelon(len(m.Names)))
+}
+
+// weighted gives each row of a group the same weight.
+func weighted(name string, prior ScalePrior, weight float64, rows ...[]float64) Group {
+	scaled := make([][]float64, len(rows))
+	for i, row := range rows {
+		scaled[i] = make([]float64, len(row))
+		kernel.Axpy(math.Sqrt(weight), row, scaled[i])
+	}
+	return group(name, prior, scaled...)
+}
+
+func TestGroupsThatRepeatAreFoundAmongOthers(t *testing.T) {
+	prior := HalfT{Nu: 3, Scale: 1}
+	for name, tc := range map[string]struct{ k, groups, onAPlane, copies int }{
+		"twins among three":           {k: 2, groups: 3, copies: 2},
+		"twins among a thousand":      {k: 2, groups: 1000, copies: 2},
+		"twins that fix no point":     {k: 6, groups: 1000, copies: 2},
+		"three lines through a point": {k: 3, groups: 40, onAPlane: 3},
+		"five groups on one plane":    {k: 5, groups: 12, onAPlane: 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(1, 2))
+			pair := func(noise float64) (rows [][]float64) {
+				for range 2 {
+					row, y := []float64{1}, noise*rng.NormFloat64()
+					for j := 1; j < tc.k; j++ {
+						row = append(row, rng.NormFloat64())
+						y += row[j]
+					}
+					rows = append(rows, append(row, y))
+				}
+				return rows
+			}
+			groups, twin := make([]Group, tc.groups), pair(1)
+			for g := range groups {
+				groups[g] = group(fmt.Sprint(g), prior, pair(1)...)
+			}
+			// One group short of the fault, all is well.
+			for planted := range tc.onAPlane + tc.copies {
+				_, err := systemOf(groups...)
+				require.NoError(t, err)
+				rows := twin
+				if tc.onAPlane > 0 {
+					rows = pair(0)
+				}
+				groups[planted] = weighted(fmt.Sprint("x", planted), prior, math.Pow(1e15, float64(planted)), rows...)
+			}
+			for range 4 {
+				rng.Shuffle(len(groups), func(i, j int) { groups[i], groups[j] = groups[j], groups[i] })
+				_, err := systemOf(groups...)
+				requireFault(t, err, fault.ImproperPosterior, "'x0'")
+			}
+		})
+	}
+}
+
+func TestTailsDoNotDependOnAGroupsWeight(t *testing.T) {
+	for _, weight := range []float64{1e-40, 1e-12, 1, 1e12, 1e40} {
+		s, err := systemOf(weighted("a", HalfT{Nu: 1, Scale: 1}, weight, line[:2]...), group("b", InvChi2{}, line[2:]...))
+		require.NoError(t, err)
+		assert.Equal(t, 3.0, s.tails.scale[0], "b holds both coefficients, at weight %g", weight)
+		assert.Empty(t, s.tails.heavy)
+
+		// Neither group alone identifies the line, so each absorbs a direction.
+		s, err = systemOf(weighted("a", InvChi2{}, weight, []float64{1, 1, 1}, []float64{1, 1, 2}),
+			group("b", InvChi2{}, []float64{1, 2, 1}, []float64{1, 2, 3}, []float64{1, 2, 4}))
+		require.NoError(t, err)
+		assert.Equal(t, []float64{1, 2}, s.tails.scale, "at weight %g", weight)
 	}
 }
 

@@ -48,6 +48,9 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 	s := &system{names: m.Names, pins: pins, k: len(pins.Free())}
 	s.fixed = kernel.NewMatrix(s.k+1, s.k+1)
 	priorRows := s.addPriors(m.Priors)
+	if err := s.checkEmpty(m.Groups); err != nil {
+		return nil, err
+	}
 
 	fits := make([]linear.Fit, len(m.Groups))
 	for g, group := range m.Groups {

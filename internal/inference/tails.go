@@ -107,13 +107,17 @@ func (t *tails) search(blocks []block, weights []float64) {
 	t.heavy = slices.DeleteFunc(t.heavy, func(h heavySet) bool { return h.held == nil })
 }
 
-// leverages returns each block's rows over the unanchored directions, in a
+// leverages returns each block's levelled rows over the unanchored directions, in a
 // basis that makes all the rows together orthonormal, and their squared norms.
 func (t *tails) leverages(blocks []block) ([]kernel.Matrix, []float64) {
 	free := len(t.anchors.Free())
 	rows, r := make([]kernel.Matrix, len(blocks)), kernel.NewMatrix(free, free)
+	sets := make([]linear.Rows, len(blocks))
 	for g, b := range blocks {
-		rows[g] = t.anchors.Restrict(b.Rows).Slice(0, b.Rank, 0, free)
+		sets[g] = b.Rows
+	}
+	for g, set := range linear.Level(sets) {
+		rows[g] = t.anchors.Restrict(set).Slice(0, blocks[g].Rank, 0, free)
 		linear.AddRows(r, rows[g], 1)
 	}
 	inverse := kernel.InvertUpper(r)
