@@ -16,6 +16,15 @@ type Linear struct {
 	Constant float64
 }
 
+// At returns the function's value.
+func (l Linear) At(beta []float64) float64 {
+	sum := l.Constant
+	for _, term := range l.Terms {
+		sum += term.Weight * beta[term.Index]
+	}
+	return sum
+}
+
 // Relation says how a comparison's linear form stands to zero.
 type Relation int
 

@@ -15,7 +15,7 @@ const (
 	// that number is at most the spread of the relative weights, so up to this
 	// spread they lose nothing that a draw could show.
 	gramSpread = 1e8
-	// mostGramValues bounds their memory. 
+	// mostGramValues bounds their memory.
 	mostGramValues = 1 << 23
 )
 

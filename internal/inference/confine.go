@@ -71,9 +71,13 @@ func (p *Posterior) confine(ctx context.Context) (err error) {
 	}
 	p.Region = &Region{}
 	c := &chooser{Posterior: p, rng: random.New(p.options.Seed, streamPilot), best: noCandidate}
-	if e, ok := p.law.(*elliptical); ok {
-		err = c.amongElliptical(ctx, e)
-	} else {
+	in := p.inequalities
+	switch law := p.law.(type) {
+	case *elliptical:
+		err = c.amongElliptical(ctx, law)
+	case *levels:
+		in, err = &inequalities{sources: p.walls.standing}, c.amongLevels(ctx, law)
+	default:
 		err = c.amongGeneral(ctx)
 	}
 	if err != nil {
@@ -83,8 +87,10 @@ func (p *Posterior) confine(ctx context.Context) (err error) {
 	if c.best.warmUp > 0 {
 		p.Method = Gibbs
 	}
-	p.law = &confined{law: p.free, candidate: c.best, bounds: p.inequalities.bounds()}
-	p.moments, err = p.inequalities.boundedSystem(ctx, p.sys)
+	p.law = &confined{law: p.free, candidate: c.best, bounds: in.bounds()}
+	if p.inequalities != nil {
+		p.moments, err = p.inequalities.boundedSystem(ctx, p.sys)
+	}
 	return err
 }
 

@@ -13,11 +13,13 @@ import (
 
 // Evidence returns LogEvidence, and estimates it where only simulation can.
 func (p *Posterior) Evidence(ctx context.Context) (float64, error) {
-	g, ok := p.free.(*gibbs)
-	if !ok || math.IsNaN(p.sys.logConstant) || slices.ContainsFunc(p.sys.blocks, func(b block) bool { return !isProper(b.prior) }) {
+	simulated, ok := p.free.(interface {
+		mass(context.Context, truncated.Effort) (Estimate, error)
+	})
+	if !ok || !math.IsNaN(p.LogEvidence) || !p.sys.hasProperPrior() {
 		return p.LogEvidence, nil
 	}
-	e, err := g.mass(ctx, p.effort(3))
+	e, err := simulated.mass(ctx, p.effort(3))
 	if !(e.RelError < 1) {
 		return math.NaN(), err
 	}

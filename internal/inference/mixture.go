@@ -142,33 +142,17 @@ func (m *mixture) conditionals() (means, variances kernel.Matrix) {
 
 func (m *mixture) marginal(q Quantity) dist.Continuous {
 	location, slopes := project(q, m.centre, m.root)
-	nodes := len(m.scale.Nodes)
-	mix := &normalMixture{
-		density: m.scale.Density, location: location, means: make([]float64, nodes), sds: make([]float64, nodes), order: m.sys.order(q),
-	}
-	if mix.spreads = !isZero(m.sys.unanchored(q.Linear)); !mix.spreads {
+	if isZero(m.sys.unanchored(q.Linear)) {
 		clear(slopes[m.sys.tails.anchors.Rank():]) // Rounding here would grow with σ.
 	}
-	means, variances := m.atNodes()
-	kernel.Combine(mix.means, means, slopes)
+	axisMeans, axisVariances := m.atNodes()
+	means, variances := make([]float64, len(m.scale.Nodes)), make([]float64, len(m.scale.Nodes))
+	kernel.Combine(means, axisMeans, slopes)
 	for j, slope := range slopes {
 		slopes[j] = slope * slope
 	}
-	kernel.Combine(mix.sds, variances, slopes)
-	for _, shock := range q.Shocks {
-		mix.spreads = mix.spreads || shock.Scale != Absolute
-		for i, u := range m.scale.Nodes {
-			sd := shock.Weight
-			if shock.Scale != Absolute {
-				sd *= m.scale.unit * math.Exp(u)
-			}
-			mix.sds[i] += sd * sd
-		}
-	}
-	for i, variance := range mix.sds {
-		mix.sds[i] = math.Sqrt(variance)
-	}
-	return mix
+	kernel.Combine(variances, axisVariances, slopes)
+	return m.scale.mix(m.sys, q, location, means, variances)
 }
 
 func (m *mixture) scaleMarginals() (sigma, sigma2 Marginal) { return m.scale.marginals() }

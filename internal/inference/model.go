@@ -26,6 +26,8 @@ type Model struct {
 	Sets      []Set
 	Groupings []Grouping
 	Rows      Rows // only where there are groupings
+
+	deviations []deviation // what the sets and groupings come to, in the dense part of a hierarchical model
 }
 
 // Group is the rows that share a σ.

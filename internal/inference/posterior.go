@@ -30,6 +30,8 @@ type Options struct {
 	Rejection bool // meet inequalities by discarding draws, or not at all
 	// Unwanted marks the coefficients that draws may leave unwritten. It is nil if all are wanted.
 	Unwanted []bool
+	// MostDense limits the coefficients and group effects that are held densely; 0 for no limit.
+	MostDense int64
 }
 
 // Posterior is a fitted model. It is safe for concurrent use.
@@ -46,13 +48,18 @@ type Posterior struct {
 	inequalities *inequalities
 	free, law    law     // without the inequalities, and with them
 	moments      *system // sys, with the tails that the inequalities leave
+
+	// In a model that package multilevel computes, sys and inequalities cover only the dense coefficients.
+	layout     *layout
+	walls      *walls
+	equalities []Constraint
 }
 
 // law is one way to know a posterior.
 type law interface {
 	// marginal returns a quantity's distribution, or nil if only draws can show it.
 	marginal(q Quantity) dist.Continuous
-	// scaleMarginals returns those of the only σ and its square, or nils.
+	// scaleMarginals returns those of the only unknown scale and its square, or nils.
 	scaleMarginals() (sigma, sigma2 Marginal)
 	// typicalScales returns the unknown scales near their mode.
 	typicalScales() []float64
@@ -62,7 +69,7 @@ type law interface {
 // Sampler makes the draws of one chain. Where draws are independent it keeps
 // only scratch space, and each call's draws depend on rng alone.
 type Sampler interface {
-	// Fill writes a draw in each column of dst: the coefficients, then each unknown σ.
+	// Fill writes a draw in each column of dst: the coefficients, then the model's Scales.
 	// It returns how many proposals they took.
 	Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (proposals int, err error)
 }
@@ -77,6 +84,18 @@ const (
 
 // Fit returns the posterior of a model, by the most exact method that applies.
 func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
+	if len(m.Sets)+len(m.Groupings) > 0 {
+		return fitHierarchy(ctx, m, options)
+	}
+	p, err := newPosterior(ctx, m, options)
+	if err == nil {
+		err = p.fitDense(ctx)
+	}
+	return p, err
+}
+
+// newPosterior returns one that has its system, but no law yet.
+func newPosterior(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 	pins, err := eliminatePins(m)
 	if err != nil {
 		return nil, err
@@ -89,9 +108,12 @@ func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Posterior{model: m, options: options, sys: sys, moments: sys, inequalities: in, LogEvidence: math.NaN()}
-	switch {
-	case options.Gibbs || len(sys.blocks) > 1:
+	return &Posterior{model: m, options: options, sys: sys, moments: sys, inequalities: in, LogEvidence: math.NaN()}, nil
+}
+
+func (p *Posterior) fitDense(ctx context.Context) (err error) {
+	switch sys := p.sys; {
+	case p.options.Gibbs || len(sys.blocks) > 1:
 		p.Method = Gibbs
 		p.law, err = newGibbs(ctx, sys)
 	case sys.isElliptical():
@@ -101,15 +123,24 @@ func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 		p.law, p.LogEvidence, err = newMixture(ctx, sys)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if slices.ContainsFunc(sys.blocks, func(b block) bool { return !isProper(b.prior) }) {
+	return p.complete(ctx)
+}
+
+// complete follows the choice of a law, and restricts it to any inequalities.
+func (p *Posterior) complete(ctx context.Context) error {
+	if !p.sys.hasProperPrior() {
 		p.LogEvidence = math.NaN()
 	}
-	if p.free = p.law; in != nil {
-		err = p.confine(ctx)
+	if p.free = p.law; p.inequalities == nil && p.walls == nil {
+		return nil
 	}
-	return p, err
+	return p.confine(ctx)
+}
+
+func (s *system) hasProperPrior() bool {
+	return !math.IsNaN(s.logConstant) && !slices.ContainsFunc(s.blocks, func(b block) bool { return !isProper(b.prior) })
 }
 
 // Marginal returns a quantity's distribution, or nil if only draws can show it.
@@ -120,7 +151,7 @@ func (p *Posterior) Marginal(q Quantity) dist.Continuous {
 	return p.law.marginal(q)
 }
 
-// ScaleMarginals returns the distributions of the only σ and its square, or nils if only draws can show them.
+// ScaleMarginals returns the distributions of the only unknown scale and its square, or nils if only draws can show them.
 func (p *Posterior) ScaleMarginals() (sigma, sigma2 Marginal) { return p.law.scaleMarginals() }
 
 // NewSampler returns a sampler for a chain, counted from 0.
@@ -134,21 +165,39 @@ func (p *Posterior) Simplify(l expression.Linear) expression.Linear {
 	if p.sys.pins.Rank() == 0 {
 		return l
 	}
-	if row := restrict(p.sys.pins, l); isZero(row[:p.sys.k]) {
+	part, whole := p.layout.narrow(l)
+	if !whole {
+		return l
+	}
+	if row := restrict(p.sys.pins, part); isZero(row[:p.sys.k]) {
 		return expression.Linear{Constant: 0 - row[p.sys.k]}
 	}
 	return l
 }
 
 // Order returns the order from which a quantity's moments do not exist, exactly if that is 2 or less.
-func (p *Posterior) Order(q Quantity) float64 { return p.moments.order(q) }
+func (p *Posterior) Order(q Quantity) float64 {
+	if p.layout != nil {
+		q = p.layout.narrowQuantity(q)
+	}
+	return p.moments.order(q)
+}
 
-// ScaleOrder returns the order from which an unknown σ's moments do not exist, exactly if that is 4 or less.
+// ScaleOrder returns the order from which an unknown σ's moments do not exist, exactly if that is 4 or less;
+// or a τ's, exactly if that is 2 or less.
 func (p *Posterior) ScaleOrder(scale int) float64 { return p.moments.tails.scale[scale] }
 
-// Flat returns a basis, one direction a row, of what the prior leaves flat.
-func (p *Posterior) Flat() kernel.Matrix {
-	return p.sys.pins.Lift(p.sys.priors.NullSpace()).Transpose()
+// Flat returns a basis of what the prior leaves flat.
+func (p *Posterior) Flat() []expression.Linear {
+	directions := p.sys.pins.Lift(p.sys.priors.NullSpace()).Transpose()
+	flat := make([]expression.Linear, directions.Rows)
+	for i := range flat {
+		flat[i] = Sparse(directions.Row(i), 0)
+		for j := 0; p.layout != nil && j < len(flat[i].Terms); j++ {
+			flat[i].Terms[j].Index = p.layout.dense[flat[i].Terms[j].Index]
+		}
+	}
+	return flat
 }
 
 // Ranks returns the rank of the prior and the number of coefficients, both after pins.
@@ -157,6 +206,10 @@ func (p *Posterior) Ranks() (prior, coefficients int) { return p.sys.priors.Rank
 // Estimate returns the augmented regression's β̂, before any inequalities, and
 // the scales at which it is weighted, or nil if β̂ is the same at all.
 func (p *Posterior) Estimate() (beta, sigmas []float64) {
+	if h, ok := p.free.(*levels); ok {
+		x, scales := h.typical()
+		return h.coefficients(x), scales[:len(p.sys.blocks)]
+	}
 	sigmas = p.law.typicalScales()
 	beta = p.sys.pins.Solution(p.sys.frameAt(sigmas).centre)
 	if p.sys.isElliptical() {

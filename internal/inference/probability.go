@@ -29,18 +29,24 @@ func (p *Posterior) effort(purpose uint64) truncated.Effort {
 
 // RegionProbability returns that of the inequalities, under the posterior without them.
 func (p *Posterior) RegionProbability(ctx context.Context) (Estimate, error) {
+	if p.walls != nil {
+		return p.weigh(ctx, p.walls.standing, p.effort(0))
+	}
 	return probability(ctx, p.sys, p.free, p.inequalities, p.effort(0))
 }
 
 // PriorProbability returns that of the inequalities under the prior, and whether that is proper.
 func (p *Posterior) PriorProbability(ctx context.Context) (e Estimate, proper bool, err error) {
 	prior, k := *p.model, len(p.sys.names)
-	prior.Groups = []Group{{Data: linear.Rows{Matrix: kernel.NewMatrix(0, k+1), Rounding: make([]float64, k+1)}, SD: 1}}
-	if prior.Relative {
-		prior.Groups[0].Prior, prior.Groups[0].SD = p.model.Groups[0].Prior, p.model.Groups[0].SD
-	}
-	if scale := prior.Groups[0].Prior; p.sys.priors.Rank() < p.sys.k || scale != nil && !isProper(scale) {
+	prior.Groups = noData(p.model, k)
+	if p.sys.priors.Rank() < p.sys.k || slices.ContainsFunc(p.sys.blocks, func(b block) bool {
+		return (b.tau > 0 || prior.Relative) && !isProper(b.prior)
+	}) {
 		return outOfReach, false, nil
+	}
+	if h, ok := p.free.(*levels); ok {
+		e, err = h.priorProbability(ctx, p)
+		return e, true, err
 	}
 	sys, err := newSystem(&prior, p.sys.pins)
 	if err == nil {
@@ -49,21 +55,40 @@ func (p *Posterior) PriorProbability(ctx context.Context) (e Estimate, proper bo
 	return e, true, err
 }
 
+// noData returns a noise group of no rows over k coefficients. It keeps the model's σ if the prior is relative to that.
+func noData(m *Model, k int) []Group {
+	group := Group{Data: linear.Rows{Matrix: kernel.NewMatrix(0, k+1), Rounding: make([]float64, k+1)}, SD: 1}
+	if m.Relative {
+		group.Prior, group.SD = m.Groups[0].Prior, m.Groups[0].SD
+	}
+	return []Group{group}
+}
+
 // JointProbability returns that of the comparisons and the model's inequalities
 // all holding, under the posterior without those inequalities.
 func (p *Posterior) JointProbability(ctx context.Context, comparisons []expression.Comparison) (Estimate, error) {
 	var sources []Constraint
-	if p.inequalities != nil {
+	if p.walls != nil {
+		sources = slices.Clone(p.walls.standing)
+	} else if p.inequalities != nil {
 		sources = slices.Clone(p.inequalities.sources)
 	}
 	for _, c := range comparisons {
 		sources = append(sources, Constraint{Comparison: c})
 	}
+	return p.weigh(ctx, sources, p.effort(2))
+}
+
+// weigh returns the probability of some inequalities, under the posterior without the model's.
+func (p *Posterior) weigh(ctx context.Context, sources []Constraint, effort truncated.Effort) (Estimate, error) {
+	if h, ok := p.free.(*levels); ok {
+		return h.probability(ctx, sources, effort)
+	}
 	in, err := reduce(ctx, p.sys.pins, sources)
 	if err != nil || in.Clash != nil || in.Tight != nil {
 		return Estimate{Log: math.Inf(-1)}, err
 	}
-	return probability(ctx, p.sys, p.free, in, p.effort(2))
+	return probability(ctx, p.sys, p.free, in, effort)
 }
 
 // probability returns that of a region. free is the system's posterior, which an elliptical one need not supply.

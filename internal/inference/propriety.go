@@ -71,9 +71,7 @@ func (s *system) checkExactFits() error {
 			continue
 		}
 		if low <= 0 || b.count > float64(b.Rank) {
-			return fault.New(fault.ImproperPosterior, b.priorPointer(),
-				"the model fits the rows of %s exactly (too few of them, or no noise in them), so its posterior piles up at 0: "+
-					"add rows, or give it a prior that keeps it from 0, such as %s", b.label(), properSigma)
+			return errExactFit(&b)
 		}
 		if b.count > low {
 			sets, labels, allowances = append(sets, b.Rows), append(labels, b.name), append(allowances, b.count-low)
@@ -92,8 +90,25 @@ func (s *system) checkExactFits() error {
 			"merge them, or give them a prior such as %s", fault.List(names), properSigma)
 }
 
+func errExactFit(b *block) error {
+	return fault.New(fault.ImproperPosterior, b.priorPointer(),
+		"the model fits the rows of %s exactly (too few of them for its coefficients and group effects, or no noise in them), "+
+			"so its posterior piles up at 0: add rows, or give it a prior that keeps it from 0, such as %s", b.label(), properSigma)
+}
+
+// mend is a proper prior for the block's scale.
+func (b *block) mend() string {
+	if b.tau > 0 {
+		return `the default, or {"family": "half_t", "nu": 3, "scale": …} with a scale near the spread that you expect`
+	}
+	return properSigma
+}
+
 func (b *block) priorPointer() string {
-	if b.name == "" {
+	switch {
+	case b.tau > 0:
+		return fault.Pointer("/prior/tau", b.name)
+	case b.name == "":
 		return "/prior/sigma"
 	}
 	return fault.Pointer("/prior/group_sigma", b.name)
@@ -101,11 +116,19 @@ func (b *block) priorPointer() string {
 
 // check refuses scales whose posterior does not fall off as they grow.
 func (t *tails) check(blocks []block) error {
-	for g := range blocks {
+	// The τ's come last, and are the likelier cause where scales grow together.
+	for g, b := range slices.Backward(blocks) {
+		things := "rows"
+		if low, _ := b.prior.tails(); b.tau > 0 {
+			if things = "levels"; low <= 0 {
+				return fault.New(fault.ImproperPosterior, b.priorPointer(),
+					"no data can rule out that %s is 0, and its prior has infinite mass there: use %s", b.label(), b.mend())
+			}
+		}
 		if t.scale[g] <= 0 {
-			return fault.New(fault.ImproperPosterior, blocks[g].priorPointer(),
-				"too few rows are left to bound %s once the coefficients with flat priors are fitted: "+
-					"add rows, or give it a proper prior such as %s", blocks[g].label(), properSigma)
+			return fault.New(fault.ImproperPosterior, b.priorPointer(),
+				"too few %s are left to bound %s once the coefficients with flat priors are fitted: add %s, or give it a proper prior such as %s",
+				things, b.label(), things, b.mend())
 		}
 	}
 	return nil
@@ -115,7 +138,7 @@ func (t *tails) check(blocks []block) error {
 func errSpread(b *block) error {
 	return fault.New(fault.ImproperPosterior, b.priorPointer(),
 		"the posterior of %s is all but improper: it spreads over more orders of magnitude than numbers can hold. "+
-			"Add rows, or give it a firmer prior such as %s", b.label(), properSigma)
+			"Add rows, or give it a firmer prior such as %s", b.label(), b.mend())
 }
 
 // checkDrawable refuses scales with tails so heavy that draws would overflow:

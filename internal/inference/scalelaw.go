@@ -42,10 +42,14 @@ type tabulatedScale struct {
 // u = log(σ/unit) and the relative precision (unit/σ)².
 func tabulate(s *system, unit float64, logLikelihood func(u, precision float64) float64) (*tabulatedScale, error) {
 	prior := s.blocks[0].prior
-	density, err := quadrature.New(func(u float64) float64 {
+	return tabulateDensity(s, unit, func(u float64) float64 {
 		ratio := math.Exp(u)
 		return prior.logDensity(unit*ratio) + logLikelihood(u, 1/(ratio*ratio))
-	}, s.tails.scale[0])
+	})
+}
+
+func tabulateDensity(s *system, unit float64, logDensity func(u float64) float64) (*tabulatedScale, error) {
+	density, err := quadrature.New(logDensity, s.tails.scale[0])
 	if err != nil {
 		return nil, errSpread(&s.blocks[0])
 	}
@@ -66,6 +70,27 @@ func (t *tabulatedScale) fill(rng *random.Stream, sigmas []float64) {
 
 func (t *tabulatedScale) draw(rng *random.Stream) float64 {
 	return t.unit * math.Exp(t.inverse().At(rng.Uniform()))
+}
+
+// mix returns a quantity's marginal, given its function's mean and variance at each node. It keeps both slices.
+func (t *tabulatedScale) mix(s *system, q Quantity, location float64, means, variances []float64) *normalMixture {
+	mix := &normalMixture{
+		density: t.Density, location: location, means: means, sds: variances, order: s.order(q), spreads: !isZero(s.unanchored(q.Linear)),
+	}
+	for _, shock := range q.Shocks {
+		mix.spreads = mix.spreads || shock.Scale != Absolute
+		for i, u := range t.Nodes {
+			sd := shock.Weight
+			if shock.Scale != Absolute {
+				sd *= t.unit * math.Exp(u)
+			}
+			variances[i] += sd * sd
+		}
+	}
+	for i, variance := range variances {
+		mix.sds[i] = math.Sqrt(variance)
+	}
+	return mix
 }
 
 // atNodes returns σ at each node.

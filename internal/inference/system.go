@@ -25,6 +25,8 @@ type system struct {
 	blocks      []block
 	logConstant float64 // NaN where a direction is flat
 	tails       tails
+
+	hierarchical *hierarchicalRows // nil where there are none
 }
 
 // block is the rows that one unknown scale governs.
@@ -33,11 +35,15 @@ type block struct {
 	name  string
 	count float64
 	prior ScalePrior
+	tau   float64 // a guess at the scale if it is a τ, and 0 if it is a σ
 }
 
 // label names the block's scale in a message.
 func (b *block) label() string {
-	if b.name == "" {
+	switch {
+	case b.tau > 0:
+		return fault.Quote("tau[" + b.name + "]")
+	case b.name == "":
 		return "sigma"
 	}
 	return fault.Quote("sigma[" + b.name + "]")
@@ -48,6 +54,10 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 	s := &system{names: m.Names, pins: pins, k: len(pins.Free())}
 	s.fixed = kernel.NewMatrix(s.k+1, s.k+1)
 	priorRows := s.addPriors(m.Priors)
+	ordinary := s.priors
+	if m.deviations != nil {
+		s.addDeviations(m.deviations, priorRows)
+	}
 	if err := s.checkEmpty(m.Groups); err != nil {
 		return nil, err
 	}
@@ -64,8 +74,8 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 	for g, group := range m.Groups {
 		b := block{Fit: fits[g], name: group.Name, count: group.N, prior: group.Prior}
 		if m.Relative {
-			b.Fit = withPriorRows(b.Fit, priorRows, s.priors.Rank())
-			b.count += float64(s.priors.Rank())
+			b.Fit = withPriorRows(b.Fit, priorRows, m.deviations != nil)
+			b.count += float64(priorRows.Rows)
 		}
 		s.logConstant += (group.LogWeight - group.N*math.Log(2*math.Pi)) / 2
 		if b.prior != nil {
@@ -76,16 +86,25 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 		s.logConstant -= b.count * math.Log(group.SD)
 		known = append(known, b.Rows.Matrix)
 	}
-	if !m.Relative {
+	if m.Relative {
+		ordinary = linear.NewEchelon(s.k)
+	} else {
 		linear.AddRows(s.fixed, priorRows, 1)
-	}
-	if len(s.blocks) == 0 {
-		return s, nil
 	}
 	if err := s.checkExactFits(); err != nil {
 		return nil, err
 	}
-	s.tails = newTails(s.blocks, s.anchors(m.Relative, priorRows, known))
+	if m.deviations != nil {
+		known = append(known, s.addSpreads(m)...)
+	}
+	if len(s.blocks) == 0 {
+		return s, nil
+	}
+	// Rows of known variance anchor their directions. The others spread with the unknown scales.
+	if known != nil {
+		ordinary = spanOf(ordinary.Clone(), known...)
+	}
+	s.tails = newTails(s.blocks, ordinary)
 	return s, s.tails.check(s.blocks)
 }
 
@@ -156,11 +175,15 @@ func (s *system) addPriors(priors []PriorRow) kernel.Matrix {
 }
 
 // withPriorRows adds the rows of a prior that is relative to σ to the data that σ governs.
-func withPriorRows(data linear.Fit, priorRows kernel.Matrix, rank int) linear.Fit {
-	if rank == 0 {
+// Together they have full rank, unless a hierarchy has a part in that.
+func withPriorRows(data linear.Fit, priorRows kernel.Matrix, hierarchical bool) linear.Fit {
+	rank, k := priorRows.Rows, priorRows.Cols-1
+	switch {
+	case rank == 0:
 		return data
+	case hierarchical:
+		return linear.Reveal(linear.Stack(data.Rows, linear.Rows{Matrix: priorRows, Rounding: make([]float64, k+1)}))
 	}
-	k := priorRows.Cols - 1
 	r := kernel.NewMatrix(k+1, k+1)
 	linear.AddRows(r, data.Rows.Matrix, 1)
 	linear.AddRows(r, priorRows, 1)
@@ -177,26 +200,6 @@ func withPriorRows(data linear.Fit, priorRows kernel.Matrix, rank int) linear.Fi
 		}
 	}
 	return fit
-}
-
-// anchors returns the equations for the directions that rows of known variance
-// hold in place. What they leave free spreads with the unknown scales.
-func (s *system) anchors(relative bool, priorRows kernel.Matrix, known []kernel.Matrix) *linear.Echelon {
-	switch {
-	case relative:
-		return linear.NewEchelon(s.k)
-	case len(known) == 0:
-		return s.priors
-	}
-	anchors := linear.NewEchelon(s.k)
-	for _, rows := range append(known, priorRows) {
-		for i := range rows.Rows {
-			row := slices.Clone(rows.Row(i))
-			row[s.k] = 0
-			anchors.Add(row)
-		}
-	}
-	return anchors
 }
 
 // logScales is the part of the joint log density, in the log scales, that does not involve γ.
@@ -218,6 +221,9 @@ func (s *system) ownScales() []float64 {
 
 // ownScale guesses a block's σ from its own rows alone.
 func (b *block) ownScale() float64 {
+	if b.tau > 0 {
+		return b.tau
+	}
 	squares := b.Residual * b.Residual
 	for i := 0; squares == 0 && i < b.Rows.Rows; i++ {
 		y := b.Rows.At(b.Rows.Rows-1-i, b.Rows.Cols-1)

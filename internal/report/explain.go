@@ -12,9 +12,9 @@ func (p *plan) priorUsed() any {
 		return p.model.OneSample
 	}
 	used, flat := p.model.PriorUsed, p.posterior.Flat()
-	used.Flat = make([]string, flat.Rows)
+	used.Flat = make([]string, len(flat))
 	for i := range used.Flat {
-		used.Flat[i] = p.model.Scope.Format(inference.Sparse(flat.Row(i), 0))
+		used.Flat[i] = p.model.Scope.Format(flat[i])
 	}
 	return &used
 }

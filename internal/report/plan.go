@@ -71,7 +71,7 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 
 	p.posterior, err = m.Fit(ctx, inference.Options{
 		Seed: p.seed, Draws: p.draws, Gibbs: q.Sampling.Method == "gibbs", Rejection: q.Sampling.Method == "rejection",
-		Unwanted: p.unwanted(),
+		Unwanted: p.unwanted(), MostDense: limits.Coefficients,
 	})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,183 @@
+package multilevel
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"credence/internal/inference/kernel"
+)
+
+// covariance is that of one level's effects, at some φ.
+type covariance struct {
+	root    kernel.Matrix // upper triangular; the covariance is root·rootᵀ
+	inverse kernel.Matrix // of root: the prior's rows
+	logDet  float64       // of inverse
+	logLKJ  float64       // the density of the correlations' part of φ
+}
+
+// termEnd returns the column after the last that column j is correlated with.
+func (f *factor) termEnd(j int) int {
+	for j++; j < f.width && f.Joined[j]; {
+		j++
+	}
+	return j
+}
+
+func (f *factor) newCovariance() covariance {
+	return covariance{root: kernel.NewMatrix(f.width, f.width), inverse: kernel.NewMatrix(f.width, f.width)}
+}
+
+// set works the covariance out. φ holds the atanh of the partial correlations
+// of a C-vine, which starts from a term's last column. Under LKJ(1) these are
+// independent, and those with the term's column l, from 0, are Beta((l+1)/2, (l+1)/2) on
+// (−1, 1): Lewandowski, Kurowicka and Joe (2009), J. Multivariate Analysis 100, 1989–2001.
+func (c *covariance) set(f *factor, phi []float64) {
+	logTaus, partials := phi[f.scales:][:f.width], phi[f.scales+f.width:f.to]
+	c.logDet, c.logLKJ = 0, 0
+	start := 0
+	for j, logTau := range logTaus {
+		if !f.Joined[j] {
+			start = j
+		}
+		row, left := c.root.Row(j), math.Exp(logTau)
+		c.logDet -= logTau
+		for l := f.termEnd(j) - 1; l > j; l, partials = l-1, partials[1:] {
+			cosh, shape := math.Cosh(partials[0]), float64(l-start+1)/2
+			row[l], left = left*math.Tanh(partials[0]), left/cosh
+			logCosh := math.Log(cosh)
+			c.logDet += logCosh
+			c.logLKJ -= 2*shape*logCosh + logBetaConstant(shape)
+		}
+		row[j] = left
+	}
+	for j := f.width - 1; j >= 0; j-- {
+		row, root := c.inverse.Row(j), c.root.Row(j)
+		row[j] = 1 / root[j]
+		for l := j + 1; l < f.width; l++ {
+			sum := 0.0
+			for i := j + 1; i <= l; i++ {
+				sum += root[i] * c.inverse.At(i, l)
+			}
+			row[l] = -sum * row[j]
+		}
+	}
+}
+
+// logBetaConstant is the log of ∫ (1 − r²)^(shape − 1) dr over (−1, 1).
+func logBetaConstant(shape float64) float64 {
+	if shape == 1 {
+		return math.Ln2
+	}
+	return mathext.Lbeta(0.5, shape)
+}
+
+// scales is φ, with what follows from it.
+type scales struct {
+	*Model
+	phi         []float64
+	covariances []covariance
+}
+
+func (m *Model) newScales() *scales {
+	s := &scales{Model: m, phi: append([]float64(nil), m.guess...)}
+	for i, f := range m.factors {
+		s.covariances = append(s.covariances, f.newCovariance())
+		s.covariances[i].set(f, s.phi)
+	}
+	return s
+}
+
+// mostLog bounds φ, so that variances and their products stay finite.
+const mostLog = 240
+
+// logPrior updates a factor's covariance, and returns the log density of its
+// scales, with the normalising constant of its effects.
+func (s *scales) logPrior(f *factor) float64 {
+	c := &s.covariances[f.index]
+	c.set(f, s.phi)
+	sum := c.logLKJ + float64(f.Levels+f.Dense.Rows/f.width)*c.logDet
+	for i := f.scales; i < f.to; i++ {
+		sum += s.logScalePrior(i)
+	}
+	return sum
+}
+
+func (s *scales) logScalePrior(i int) float64 {
+	switch {
+	case !(math.Abs(s.phi[i]) < mostLog):
+		return math.Inf(-1)
+	case s.priors[i] == nil:
+		return 0
+	}
+	return s.priors[i].LogDensity(math.Exp(s.phi[i]))
+}
+
+// eachDenseRow passes the prior rows of the effects that are functions of γ, each in row.
+func (s *scales) eachDenseRow(row []float64, use func()) {
+	for _, f := range s.factors {
+		for level := 0; level < f.Dense.Rows; level += f.width {
+			for j := range f.width {
+				kernel.Combine(row, f.Dense.Slice(level+j, level+f.width, 0, s.k+1), s.covariances[f.index].inverse.Row(j)[j:])
+				use()
+			}
+		}
+	}
+}
+
+// logOverlap returns the log of the true normalising constant of the prior rows
+// over γ, less what logPrior and the noise's Count take it to be. So a pin, or a
+// second prior on an effect, leaves the scales' marginal prior as it was stated.
+func (s *scales) logOverlap() float64 {
+	if s.Overlap == nil {
+		return 0
+	}
+	rank := len(s.Overlap)
+	r, row, kept := kernel.NewMatrix(rank+1, rank+1), make([]float64, s.k+1), make([]float64, rank+1)
+	add := func(row []float64, weight float64) {
+		for i, j := range s.Overlap {
+			kept[i] = weight * row[j]
+		}
+		kept[rank] = weight * row[s.k]
+		kernel.AddRow(r, kept)
+	}
+	s.eachDenseRow(row, func() { add(row, 1) })
+	for i := range s.Fixed.Rows {
+		add(s.Fixed.Row(i), 1)
+	}
+	sum := 0.0
+	for i := 0; s.Relative && i < s.Noise[0].Dense.Rows; i++ {
+		add(s.Noise[0].Dense.Row(i), math.Exp(-s.phi[0]))
+		sum += s.phi[0]
+	}
+	for _, f := range s.factors {
+		sum -= float64(f.Dense.Rows/f.width) * s.covariances[f.index].logDet
+	}
+	return sum + logDiagonal(r, rank, rank) + r.At(rank, rank)*r.At(rank, rank)/2
+}
+
+// report appends the unknown σ's and τ's, the correlations, and the rows of each correlated term's root.
+func (s *scales) report(dst []float64) []float64 {
+	for i, prior := range s.priors {
+		if prior != nil {
+			dst = append(dst, math.Exp(s.phi[i]))
+		}
+	}
+	for _, f := range s.factors {
+		root := s.covariances[f.index].root
+		for j := range f.width {
+			for l := j + 1; l < f.termEnd(j); l++ {
+				r := kernel.Dot(root.Row(j), root.Row(l)) * math.Exp(-s.phi[f.scales+j]-s.phi[f.scales+l])
+				dst = append(dst, max(-1, min(r, 1)))
+			}
+		}
+	}
+	for _, f := range s.factors {
+		for j := range f.width {
+			if end := f.termEnd(j); end > j+1 || f.Joined[j] {
+				dst = append(dst, s.covariances[f.index].root.Row(j)[j:end]...)
+			}
+		}
+	}
+	return dst
+}

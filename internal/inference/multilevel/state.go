@@ -1,0 +1,181 @@
+package multilevel
+
+import (
+	"math"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// state is a value of the unknowns, and the space to move it in.
+type state struct {
+	*scales
+	x, z      []float64
+	trees     []*tree
+	responses []response
+}
+
+func (m *Model) newState() *state {
+	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size)}
+	for _, f := range m.families {
+		y := f.data
+		if !m.Nested() {
+			y = y.clone()
+		}
+		s.trees, s.responses = append(s.trees, f.newTree()), append(s.responses, y)
+	}
+	return s
+}
+
+// copyFrom takes another state's value.
+func (s *state) copyFrom(other *state) {
+	copy(s.x, other.x)
+	copy(s.phi, other.phi)
+	for _, f := range s.factors {
+		s.covariances[f.index].set(f, s.phi)
+	}
+}
+
+// enter turns to a family, and returns what factorise does.
+func (s *state) enter(family int) float64 {
+	if !s.Nested() {
+		s.families[family].respond(&s.responses[family], s.x, s.z)
+	}
+	return s.factorise(family)
+}
+
+func (s *state) factorise(family int) float64 {
+	return s.trees[family].factorise(s.scales, &s.responses[family])
+}
+
+// drawEffects draws a family's effects and γ from its tree.
+func (s *state) drawEffects(rng *random.Stream, family int) {
+	t := s.trees[family]
+	for _, tier := range t.tiers {
+		rng.Normals(s.z[tier.first:][:tier.Levels*tier.width])
+	}
+	t.solve(s.x, s.z)
+}
+
+// ScaleError says that a scale has left the range of numbers, or that σ has fallen to the data's rounding.
+type ScaleError struct {
+	Scale int // among the unknown ones
+}
+
+func (ScaleError) Error() string { return "a scale is out of range" }
+
+// drawScales draws each scale given x. The last family must be the last entered.
+func (s *state) drawScales(rng *random.Stream) error {
+	last := len(s.families) - 1
+	for g, noise := range s.Noise {
+		if noise.Prior == nil {
+			continue
+		}
+		before, overlap := s.phi[g], 0.0
+		if s.Relative {
+			overlap = s.logOverlap()
+		}
+		s.phi[g] = math.Log(noise.Prior.Draw(rng, noise.Count, s.families[last].squares(g, &s.responses[last], s.x)))
+		if s.Relative && s.Overlap != nil && s.logOverlap()-overlap < -rng.Exponential() {
+			s.phi[g] = before
+		}
+	}
+	for _, f := range s.factors {
+		s.drawCovariance(rng, f)
+	}
+	unknown := 0
+	for i, prior := range s.priors {
+		if prior != nil {
+			if !(math.Abs(s.phi[i]) < mostLog) {
+				return ScaleError{unknown}
+			}
+			unknown++
+		}
+	}
+	return nil
+}
+
+// drawCovariance draws a factor's scales given its effects: exactly where they are independent, and else by slices.
+func (s *state) drawCovariance(rng *random.Stream, f *factor) {
+	scatter, count := s.scatter(f), float64(f.Levels+f.Dense.Rows/f.width)
+	if f.to == f.scales+f.width && (s.Overlap == nil || f.Dense.Rows == 0) {
+		for j, scale := range f.Scales {
+			if scale.Prior != nil {
+				s.phi[f.scales+j] = math.Log(scale.Prior.Draw(rng, count, scatter.At(j, j)))
+			}
+		}
+		s.covariances[f.index].set(f, s.phi)
+		return
+	}
+	density := func() float64 {
+		sum := s.logPrior(f)
+		if f.Dense.Rows > 0 {
+			sum += s.logOverlap()
+		}
+		inverse := s.covariances[f.index].inverse
+		for j := range f.width {
+			for l, v := range inverse.Row(j) {
+				sum -= v * dot(scatter.Row(l), inverse.Row(j)) / 2
+			}
+		}
+		return sum
+	}
+	current := density()
+	for i := f.scales; i < f.to; i++ {
+		if s.priors[i] != nil || i >= f.scales+f.width {
+			current = slice(rng, &s.phi[i], current, 5/math.Sqrt(count), density)
+		}
+	}
+}
+
+// scatter returns Σ u·uᵀ over a factor's levels.
+func (s *state) scatter(f *factor) kernel.Matrix {
+	q := f.width
+	scatter, effects := kernel.NewMatrix(q, q), s.x[f.first:][:f.Levels*q]
+	add := func(u []float64) {
+		for j, v := range u {
+			for l, w := range u {
+				scatter.Data[j*q+l] += v * w
+			}
+		}
+	}
+	if q == 1 {
+		scatter.Data[0], effects = kernel.Dot(effects, effects), nil
+	}
+	for ; len(effects) > 0; effects = effects[q:] {
+		add(effects[:q])
+	}
+	if f.Dense.Rows > 0 {
+		u := make([]float64, q)
+		for i := range f.Dense.Rows {
+			if u[i%q] = valueAt(f.Dense.Row(i), s.x); i%q == q-1 {
+				add(u)
+			}
+		}
+	}
+	return scatter
+}
+
+// slice moves *x under a density that reads it, by shrinking an interval of the
+// given width (Neal 2003, Annals of Statistics 31, 705–767). It takes and returns
+// the log density at *x, and its last call of density is at the value that it leaves.
+func slice(rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {
+	const mostTries = 60 // Each halves the interval or so; beyond these it is rounding that refuses.
+	start, level := *x, current-rng.Exponential()
+	lo := start - width*rng.Uniform()
+	hi := lo + width
+	for range mostTries {
+		*x = lo + (hi-lo)*rng.Uniform()
+		switch log := density(); {
+		case log > level:
+			return log
+		case *x < start:
+			lo = *x
+		default:
+			hi = *x
+		}
+	}
+	*x = start
+	density()
+	return current
+}

@@ -1,0 +1,206 @@
+package multilevel
+
+import (
+	"math"
+
+	"credence/internal/inference/kernel"
+)
+
+// tree is [R | Rx̂], where RᵀR is the precision of a family's effects and γ, and
+// x̂ their mean. A level's rows touch only the levels above it, so R has no fill.
+// It is built by rotations (George and Heath 1980, Linear Algebra and its
+// Applications 34, 69–83), since a Gram matrix would cancel where τ ≫ σ.
+type tree struct {
+	*family
+	nodes []kernel.Matrix // each tier's rows, level by level; root is the last
+	root  kernel.Matrix   // over γ, with one more row for the residual
+
+	waiting kernel.Matrix // rows for the root, by column
+	count   int
+	row     []float64
+}
+
+func (f *family) newTree() *tree {
+	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span)}
+	t.waiting = kernel.NewMatrix(f.k+1, kernel.ChunkRows+8).Slice(0, f.k+1, 0, kernel.ChunkRows) // Columns a power of two apart would share cache sets.
+	for _, tier := range f.tiers[:len(f.tiers)-1] {
+		t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
+	}
+	t.nodes = append(t.nodes, t.root)
+	return t
+}
+
+func (t *tree) node(d int, level int32) kernel.Matrix {
+	tier := &t.tiers[d]
+	return kernel.Matrix{Rows: tier.width, Cols: tier.span, Stride: tier.span, Data: t.nodes[d].Data[int(level)*tier.width*tier.span:]}
+}
+
+// insert rotates in a row of tier d, which it destroys.
+func (t *tree) insert(d int, level int32, row []float64) {
+	for ; d < len(t.tiers)-1; d++ {
+		tier := &t.tiers[d]
+		kernel.AddRow(t.node(d, level), row)
+		row, level = row[tier.width:], tier.parents[level]
+	}
+	for j, v := range row {
+		t.waiting.Set(j, t.count, v)
+	}
+	if t.count++; t.count == t.waiting.Cols {
+		t.flush()
+	}
+}
+
+func (t *tree) flush() {
+	if t.count > 0 {
+		kernel.Absorb(t.root, t.waiting.Slice(0, t.k+1, 0, t.count))
+		t.count = 0
+	}
+}
+
+// factorise builds the tree at some scales. It returns their log density with
+// the family's effects and γ integrated out, given the other families' effects.
+// Where there are none, that is the joint density with the data, less the constants of the rows.
+func (t *tree) factorise(s *scales, y *response) float64 {
+	sum := 0.0
+	for _, f := range t.own {
+		sum += s.logPrior(f)
+	}
+	if !(sum > math.Inf(-1)) {
+		return math.Inf(-1)
+	}
+	top := len(t.tiers) - 1
+	for d := range top {
+		tier, rows := &t.tiers[d], t.nodes[d].Data
+		clear(rows[:tier.width*tier.span])
+		for j := range tier.width {
+			copy(rows[j*tier.span:], s.covariances[tier.index].inverse.Row(j))
+		}
+		for done := tier.width * tier.span; done < len(rows); done *= 2 {
+			copy(rows[done:], rows[:done])
+		}
+	}
+	clear(t.root.Data)
+	for g, noise := range t.Noise {
+		weight := math.Exp(-s.phi[g])
+		if sum -= weight * y.rest[g] * weight / 2; noise.Prior != nil {
+			sum += s.logScalePrior(g) - noise.Count*s.phi[g]
+		}
+		for d := range t.tiers {
+			t.insertData(d, g, weight, y.sides[d])
+		}
+	}
+	t.flush()
+	t.addDenseRows(s)
+
+	for d, tier := range t.tiers {
+		sum -= logDiagonal(t.nodes[d], tier.Levels*tier.width, tier.width)
+	}
+	misfit := t.root.At(t.k, t.k)
+	if sum += s.logOverlap() - misfit*misfit/2; math.IsNaN(sum) || math.IsInf(sum, 1) {
+		return math.Inf(-1)
+	}
+	return sum
+}
+
+// insertData inserts a noise group's reduced rows of tier d.
+func (t *tree) insertData(d, group int, weight float64, sides []float64) {
+	tier := &t.tiers[d]
+	row := t.row[:tier.span]
+	for i, to := tier.rowsOf(group); i < to; i++ {
+		for j, v := range tier.rows.Row(i) {
+			row[j] = weight * v
+		}
+		row[len(row)-1] = weight * sides[i]
+		t.insert(d, tier.places[i].level, row)
+	}
+}
+
+// addDenseRows adds the rows over γ alone. Priors may be far tighter than the data, so these go by Givens rotations.
+func (t *tree) addDenseRows(s *scales) {
+	row := t.row[:t.k+1]
+	add := func(rows kernel.Matrix, weight float64) {
+		for i := range rows.Rows {
+			for j, v := range rows.Row(i) {
+				row[j] = weight * v
+			}
+			kernel.AddRow(t.root, row)
+		}
+	}
+	for g := range t.Noise {
+		if dense := t.Noise[g].Dense; dense.Rows > 0 {
+			add(dense, math.Exp(-s.phi[g]))
+		}
+	}
+	s.eachDenseRow(row, func() { kernel.AddRow(t.root, row) })
+	add(t.Fixed, 1)
+}
+
+// logDiagonal sums the logs of the pivots of some rows, which are triangles of the given height.
+func logDiagonal(m kernel.Matrix, rows, height int) float64 {
+	sum, product := 0.0, 1.0
+	for i, j := 0, 0; i < rows; i++ {
+		if product *= m.At(i, j); product > 1e100 || product < 1e-100 {
+			sum, product = sum+math.Log(product), 1
+		}
+		if j++; j == height {
+			j = 0
+		}
+	}
+	return sum + math.Log(product)
+}
+
+// solve sets the family's part of x to x̂ + R⁻¹z, which for standard normal z is a draw.
+func (t *tree) solve(x, z []float64) {
+	for j := range t.k {
+		x[j] = t.root.At(j, t.k) + z[j]
+	}
+	kernel.SolveUpper(t.root, x[:t.k])
+	t.solveEffects(x, z)
+}
+
+// solveEffects is solve, given γ.
+func (t *tree) solveEffects(x, z []float64) {
+	for d := len(t.tiers) - 2; d >= 0; d-- {
+		tier := &t.tiers[d]
+		for level, parent := range tier.parents {
+			at := level * tier.width
+			own := x[tier.first+at:][:tier.width]
+			for j := len(own) - 1; j >= 0; j-- {
+				row := t.nodes[d].Row(at + j)
+				own[j] = (row[len(row)-1] + z[tier.first+at+j] - dot(own[j+1:], row[j+1:]) - t.dot(d+1, parent, row[len(own):], x)) / row[j]
+			}
+		}
+	}
+}
+
+// multiply sets the family's part of z to R·x − side·Rx̂. With side 1 it undoes solve; with 0 it maps a direction.
+func (t *tree) multiply(z, x []float64, side float64) {
+	for d := range t.tiers {
+		tier := &t.tiers[d]
+		for i := range tier.Levels * tier.width {
+			row := t.nodes[d].Row(i)
+			z[tier.first+i] = t.dot(d, int32(i/tier.width), row, x) - side*row[len(row)-1]
+		}
+	}
+}
+
+// cost is roughly the nanoseconds that factorise takes.
+func (f *family) cost() float64 {
+	k := float64(f.k + 1)
+	cost := 300 + 0.1*k*k*k
+	for d, tier := range f.tiers {
+		each := 3 + 0.15*k*k
+		for _, above := range f.tiers[d : len(f.tiers)-1] {
+			each += float64(above.width) * (12 + 0.3*float64(above.span))
+		}
+		cost += float64(tier.rows.Rows) * each
+	}
+	dense := f.Fixed.Rows
+	for _, other := range f.factors {
+		dense += other.Dense.Rows
+	}
+	for _, noise := range f.Noise {
+		dense, cost = dense+noise.Dense.Rows, cost+40
+	}
+	return cost + float64(dense)*k*(8+0.05*k)
+}

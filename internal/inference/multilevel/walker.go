@@ -1,0 +1,280 @@
+package multilevel
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/expression"
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+	"credence/internal/inference/truncated"
+)
+
+// Walker makes Markov chains within walls, each of which says that a function of x is not negative.
+//
+// Given the scales, a family's whitened coordinates z are independent normals.
+// A sweep draws each within the walls, which is nearly independent where few of them
+// press. Where many do, those steps cannot move a coefficient that they all
+// share, so it also slides with the effects making up for it. In the same way the
+// scales move once with z held and once with x held (Yu and Meng 2011, JCGS 20, 531–570).
+type Walker struct {
+	*Model
+	walls      []expression.Linear
+	directions kernel.Matrix // over γ, one a row: more to move along
+	slides     []slide
+	layouts    []wallLayout // by family
+	start      *state
+}
+
+// slide is a direction in x, and how fast each wall recedes along it.
+type slide struct {
+	terms []expression.Term
+	rates []float64
+}
+
+// wallLayout is the walls along one family's tree.
+type wallLayout struct {
+	projections []projection
+	starts      []int // of each wall's slopes
+	// touches lists the walls that each effect's z moves, by its place in x.
+	touches map[int][]touch
+	order   []int
+	slides  []int
+}
+
+type touch struct{ wall, slope int }
+
+// NewWalker warms a chain up from a point inside the walls.
+func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, directions kernel.Matrix) (*Walker, error) {
+	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState()}
+	w.start.copyFrom(s.start)
+	copy(w.start.x, inside)
+	w.findSlides()
+	for _, f := range w.families {
+		w.layouts = append(w.layouts, w.layOut(f))
+	}
+	chain := w.NewChain(3 * WarmUp)
+	_, _, err := chain.Step(ctx, rng)
+	w.start = chain.state
+	return w, err
+}
+
+// findSlides takes each coefficient that shares walls with effects, and has one effect of each such wall cancel it.
+func (w *Walker) findSlides() {
+	for j := range w.k {
+		terms, taken := []expression.Term{{Index: j, Weight: 1}}, map[int]bool{}
+		for _, wall := range w.walls {
+			at := slices.IndexFunc(wall.Terms, func(t expression.Term) bool { return t.Index == j })
+			if last := wall.Terms[len(wall.Terms)-1]; at >= 0 && last.Index >= w.k && !taken[last.Index] {
+				terms, taken[last.Index] = append(terms, expression.Term{Index: last.Index, Weight: -wall.Terms[at].Weight / last.Weight}), true
+			}
+		}
+		if len(terms) > 1 {
+			s, direction := slide{terms: terms}, make([]float64, w.size)
+			for _, term := range terms {
+				direction[term.Index] = term.Weight
+			}
+			for _, wall := range w.walls {
+				s.rates = append(s.rates, expression.Linear{Terms: wall.Terms}.At(direction))
+			}
+			w.slides = append(w.slides, s)
+		}
+	}
+}
+
+func (w *Walker) layOut(f *family) wallLayout {
+	l := wallLayout{starts: []int{0}, touches: map[int][]touch{}}
+	for i, wall := range w.walls {
+		p := f.project(wall.Terms)
+		for at, place := range p.places[:len(p.places)-w.k] {
+			if l.touches[place] == nil {
+				l.order = append(l.order, place)
+			}
+			l.touches[place] = append(l.touches[place], touch{i, l.starts[i] + at})
+		}
+		l.projections, l.starts = append(l.projections, p), append(l.starts, l.starts[i]+len(p.places))
+	}
+	for i, s := range w.slides {
+		if !slices.ContainsFunc(s.terms[1:], func(t expression.Term) bool { return l.touches[t.Index] == nil }) {
+			l.slides = append(l.slides, i)
+		}
+	}
+	return l
+}
+
+// Cost is roughly the nanoseconds that a sweep takes.
+func (w *Walker) Cost() float64 {
+	cost, k, walls := w.SweepCost(), float64(w.k), float64(len(w.walls))
+	for _, f := range w.families {
+		cost += 6*float64(len(f.collapsed()))*f.cost() + walls*(150+k*k) + (k+float64(w.directions.Rows))*(60+k*k+walls*(3+0.1*k))
+	}
+	return cost
+}
+
+// WalkerChain is a Markov chain on the posterior within the walls.
+type WalkerChain struct {
+	*state
+	walker                *Walker
+	steps                 int
+	room, rates, slopes   []float64 // for each wall: its function's value, and its change along a line or in z
+	rootSlopes            kernel.Matrix
+	held, line, direction []float64
+	reported              []float64
+}
+
+// NewChain returns a chain that takes the given number of sweeps for each step.
+func (w *Walker) NewChain(steps int) *WalkerChain {
+	c := &WalkerChain{
+		state: w.newState(), walker: w, steps: steps, room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
+		rootSlopes: kernel.NewMatrix(w.k, len(w.walls)), held: make([]float64, w.size), line: make([]float64, w.size), direction: make([]float64, w.size),
+	}
+	c.copyFrom(w.start)
+	return c
+}
+
+// Step is as Chain's.
+func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
+	for step := 0; step < c.steps && err == nil; step++ {
+		for family, t := range c.trees {
+			current := c.enter(family)
+			t.multiply(c.z, c.x, 1)
+			c.moveScales(rng, family, current)
+			c.moveEffects(rng, family)
+		}
+		if err = c.drawScales(rng); err == nil {
+			err = ctx.Err()
+		}
+	}
+	c.reported = c.report(c.reported[:0])
+	return c.x, c.reported, err
+}
+
+// measure sets room, and reports whether x is within the walls.
+func (c *WalkerChain) measure() bool {
+	for i, wall := range c.walker.walls {
+		c.room[i] = wall.At(c.x)
+	}
+	return slices.Min(c.room) >= 0
+}
+
+// moveScales moves each scale with the effects' z held. It holds γ itself, so
+// that a wall which the data press against does not stand in the way, unless the scale governs some of γ.
+func (c *WalkerChain) moveScales(rng *random.Stream, family int, current float64) {
+	const width = 3
+	t := c.trees[family]
+	if !c.measure() {
+		return // by rounding
+	}
+	// ofGamma sets γ's z, and returns its log density.
+	ofGamma := func() float64 {
+		for j := range c.k {
+			c.z[j] = valueAt(t.root.Row(j), c.x)
+		}
+		return logDiagonal(t.root, c.k, c.k) - dot(c.z[:c.k], c.z)/2
+	}
+	for _, i := range t.collapsed() {
+		holdsGamma := !slices.ContainsFunc(t.own, func(f *factor) bool { return f.Dense.Rows > 0 && f.scales <= i && i < f.to })
+		extra := 0.0
+		if holdsGamma {
+			extra = ofGamma()
+		}
+		current = slice(rng, &c.phi[i], current+extra, width, func() float64 {
+			log := c.factorise(family)
+			if holdsGamma {
+				extra = ofGamma()
+				t.solveEffects(c.x, c.z)
+			} else {
+				t.solve(c.x, c.z)
+			}
+			if !c.measure() {
+				return math.Inf(-1)
+			}
+			return log + extra
+		})
+		current -= extra
+	}
+}
+
+func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
+	t, layout, k := c.trees[family], &c.walker.layouts[family], c.k
+	c.slopes = slices.Grow(c.slopes[:0], layout.starts[len(c.room)])[:layout.starts[len(c.room)]]
+	for i := range layout.projections {
+		slopes := c.slopes[layout.starts[i]:layout.starts[i+1]]
+		t.whiten(&layout.projections[i], slopes)
+		for j, slope := range slopes[len(slopes)-k:] {
+			c.rootSlopes.Set(j, i, slope)
+		}
+	}
+
+	copy(c.held, c.z)
+	clear(c.z) // so that sums over z see only this family
+	for _, tier := range t.tiers[:len(t.tiers)-1] {
+		rng.Normals(c.z[tier.first:][:tier.Levels*tier.width])
+	}
+	copy(c.z, c.held[:k])
+	for _, place := range layout.order {
+		var reach reach
+		touches := layout.touches[place]
+		for _, touch := range touches {
+			reach.meet(c.slopes[touch.slope], c.room[touch.wall])
+		}
+		step := reach.draw(rng, c.held[place], 1)
+		c.z[place] = c.held[place] + step
+		for _, touch := range touches {
+			c.room[touch.wall] += step * c.slopes[touch.slope]
+		}
+	}
+
+	line := c.line[:k]
+	for j := range k {
+		clear(line)
+		line[j] = 1
+		c.moveAlong(rng, line, c.rootSlopes.Row(j))
+	}
+	for i := range c.walker.directions.Rows {
+		for j := range line {
+			line[j] = dot(c.walker.directions.Row(i), t.root.Row(j))
+		}
+		kernel.Combine(c.rates, c.rootSlopes, line)
+		c.moveAlong(rng, line, c.rates)
+	}
+	for _, i := range layout.slides {
+		clear(c.direction)
+		for _, term := range c.walker.slides[i].terms {
+			c.direction[term.Index] = term.Weight
+		}
+		clear(c.line)
+		t.multiply(c.line, c.direction, 0)
+		c.moveAlong(rng, c.line, c.walker.slides[i].rates)
+	}
+	t.solve(c.x, c.z)
+}
+
+// moveAlong draws z along a line, on which the walls recede at the given rates.
+func (c *WalkerChain) moveAlong(rng *random.Stream, line, rates []float64) {
+	var reach reach
+	for i, rate := range rates {
+		reach.meet(rate, c.room[i])
+	}
+	length := math.Sqrt(kernel.Dot(line, line))
+	step := reach.draw(rng, kernel.Dot(line, c.z)/length, length)
+	kernel.Axpy(step, line, c.z)
+	kernel.Axpy(step, rates, c.room)
+}
+
+// reach holds the reciprocals of the distances to the nearest walls along a line.
+type reach struct{ back, ahead float64 }
+
+func (r *reach) meet(rate, room float64) {
+	if nearness := rate / math.Abs(room); nearness > r.back {
+		r.back = nearness
+	} else if -nearness > r.ahead {
+		r.ahead = -nearness
+	}
+}
+
+// draw returns a step that leaves z + length·step a standard normal within the walls.
+func (r *reach) draw(rng *random.Stream, z, length float64) float64 {
+	return truncated.Draw(rng, -length/r.back, length/r.ahead, -z) / length
+}
