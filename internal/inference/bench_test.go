@@ -54,4 +54,6 @@ func BenchmarkConjugateDraws(b *testing.B) {
 
 func BenchmarkSemiconjugateDraws(b *testing.B) { benchmarkDraws(b, regression(1000, 20, 1), Options{}) }
 
+func BenchmarkManyNoiseGroupDraws(b *testing.B) { benchmarkDraws(b, stores(500), Options{}) }
+
 func BenchmarkNoiseGroupDraws(b *testing.B) { benchmarkDraws(b, regression(1250, 10, 8), Options{}) }

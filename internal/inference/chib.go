@@ -15,8 +15,8 @@ import (
 //
 //	P(region) = P(region | σ*) · p(σ*) / p(σ* | region).
 //
-// The first factor is a normal probability. The densities are means of σ's
-// conditional density over a chain: p(σ*) by way of the unrestricted mode, since σ* may be far from it.
+// The first factor is a normal probability, and p(σ*) is known but for its integral.
+// The last is the mean of σ's conditional density over a chain.
 func chibProbability(ctx context.Context, s *system, in *inequalities, effort truncated.Effort) (Estimate, error) {
 	effort.RelError, effort.Cost = effort.RelError/math.Sqrt(3), effort.Cost/3
 	free, err := newGibbs(ctx, s)
@@ -28,29 +28,23 @@ func chibProbability(ctx context.Context, s *system, in *inequalities, effort tr
 		return outOfReach, err
 	}
 	within := newWalker(s, modes, truncated.Rounded)
-	star, peak := modes.modes[0], free.modes[0].sigmas
+	star := modes.modes[0]
 	given, err1 := truncated.Probability(ctx, star.centre, truncated.Known(1), effort)
-	atPeak, err2 := ordinate(ctx, s, peak, effort, free.whitened.cost, func(chain int) stepper { return free.newChain(chain) })
-	atStar, err3 := ordinate(ctx, s, star.sigmas, effort, within.cost(), func(chain int) stepper { return within.newChain(chain, 1) })
+	mass, err2 := free.mass(ctx, effort)
+	atStar, err3 := within.ordinate(ctx, star.sigmas, effort)
 	return Estimate{
-		Log:      given.Log + atPeak.Log + s.logMarginal(star.frame) - s.logMarginal(s.frameAt(peak)) - atStar.Log,
-		RelError: floats.Norm([]float64{given.RelError, atPeak.RelError, atStar.RelError}, 2),
+		Log:      given.Log + s.logMarginal(star.frame) - mass.Log - atStar.Log,
+		RelError: floats.Norm([]float64{given.RelError, mass.RelError, atStar.RelError}, 2),
 	}, cmp.Or(err1, err2, err3)
 }
 
-// stepper is a Gibbs chain.
-type stepper interface {
-	// advance moves every parameter once, and returns the residuals that the scales were drawn from.
-	advance(ctx context.Context, rng *random.Stream) (*conditional, error)
-}
-
-// ordinate estimates the density of the log scales at sigmas, under a chain's distribution.
-func ordinate(ctx context.Context, s *system, sigmas []float64, effort truncated.Effort, stepCost float64, newChain func(chain int) stepper) (Estimate, error) {
+// ordinate estimates the density of the log scales at sigmas, within the region.
+func (w *walker) ordinate(ctx context.Context, sigmas []float64, effort truncated.Effort) (Estimate, error) {
 	const chains, length = 8, 4 * warmUp
-	atSigmas := s.logScales(sigmas)
-	stepCost += 300 * float64(len(sigmas))
+	s := w.sys
+	atSigmas, stepCost := s.logScales(sigmas), w.cost()+300*float64(len(sigmas))
 	return truncated.Average(ctx, effort, chains, (warmUp+length)*stepCost, func(rng *random.Stream) (float64, error) {
-		chain, logs := newChain(int(rng.Uint64()>>48)), make([]float64, length)
+		chain, logs := w.newChain(int(rng.Uint64()>>48), 1), make([]float64, length)
 		for step := -warmUp; step < length; step++ {
 			state, err := chain.advance(ctx, rng)
 			if err != nil {

@@ -40,7 +40,7 @@ func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, er
 	seen := newTally(g.sys, g.modes)
 	run := func(count int, visit func()) error {
 		for range count {
-			if _, err := chain.advance(ctx, rng); err != nil {
+			if err := chain.advance(ctx, rng); err != nil {
 				return err
 			}
 			seen.add(chain.state, chain.scales)

@@ -143,11 +143,12 @@ func (w *whitened) flipAxes(flips []flip, sigmas []float64) []kernel.Matrix {
 	return all
 }
 
-// withAxes returns a copy of the flips that moves along the given axes.
+// withAxes returns a copy of the flips that moves along the given axes. Those with none are left out:
+// their scales hold nothing in place, so a plain sweep moves them freely.
 func (w *whitened) withAxes(flips []flip, axes []kernel.Matrix) []flip {
 	flips = slices.Clone(flips)
 	for i := range flips {
 		flips[i].axes, flips[i].rates = axes[i], kernel.Product(axes[i], w.columns.Slice(0, w.sys.k, 0, w.columns.Cols))
 	}
-	return flips
+	return slices.DeleteFunc(flips, func(f flip) bool { return f.axes.Rows == 0 })
 }

@@ -77,15 +77,13 @@ func (a *alternative) near(s *system, sigmas []float64) bool {
 	return true
 }
 
-// chooseFlips takes each alternative that improves on a mode, and returns the result with the flips from it that lead to any mass.
-func chooseFlips(ctx context.Context, s *system, expect expectation, best mode, options []alternative) (mode, []flip, error) {
-	const mostPasses = 4
-	for pass := 1; ; pass++ {
-		var flips []flip
-		start := best.logDensity
+// improve takes each alternative that raises a mode's density, and reports whether any leads to mass.
+func improve(ctx context.Context, s *system, expect expectation, best mode, options []alternative) (_ mode, open bool, _ error) {
+	const mostPasses = 8
+	for pass, start := 0, math.Inf(-1); pass < mostPasses && best.logDensity > start; pass++ {
+		start, open = best.logDensity, false
 		for _, a := range options {
-			current := pick(best.sigmas, a.blocks)
-			if a.near(s, current) {
+			if a.near(s, pick(best.sigmas, a.blocks)) {
 				continue
 			}
 			sigmas := slices.Clone(best.sigmas)
@@ -94,19 +92,26 @@ func chooseFlips(ctx context.Context, s *system, expect expectation, best mode, 
 			}
 			logDensity, err := expect(sigmas, nil)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return mode{}, nil, err
+				return mode{}, false, err
 			}
-			if logDensity > best.logDensity-negligible {
-				flips = append(flips, flip{alternative: a, other: current})
-			}
+			open = open || logDensity > best.logDensity-negligible
 			if logDensity > best.logDensity {
 				best = mode{sigmas, logDensity}
 			}
 		}
-		if !(best.logDensity > start) || pass == mostPasses {
-			return best, flips, nil
+	}
+	return best, open, nil
+}
+
+// flipsFrom joins a mode to each alternative.
+func flipsFrom(s *system, m mode, options []alternative) []flip {
+	var flips []flip
+	for _, a := range options {
+		if current := pick(m.sigmas, a.blocks); !a.near(s, current) {
+			flips = append(flips, flip{alternative: a, other: current})
 		}
 	}
+	return flips
 }
 
 // propose shifts the log scales by the gap from the end that they are near to the other, which is

@@ -122,16 +122,16 @@ func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
 		c.scales[g] *= math.Exp(2 * rng.Normal() / math.Sqrt(2*b.count+8))
 	}
 	for range warmUp {
-		if _, err := c.advance(ctx, rng); err != nil {
+		if err := c.advance(ctx, rng); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *gibbsChain) advance(ctx context.Context, rng *random.Stream) (*conditional, error) {
+func (c *gibbsChain) advance(ctx context.Context, rng *random.Stream) error {
 	rng.Normals(c.z.Row(0))
-	return c.state, c.sweep(ctx, rng, c.z.Row(0))
+	return c.sweep(ctx, rng, c.z.Row(0))
 }
 
 // sweep moves every parameter once, given k standard normals.

@@ -154,6 +154,22 @@ func TestIndependentModesMixWithinInequalities(t *testing.T) {
 	}
 }
 
+// Among equal groups that are put in order, the j-th is noisy when over j of them are.
+func TestModesMixWithinAnOrdering(t *testing.T) {
+	const groups = 5
+	var all []Group
+	for g := range groups {
+		all = append(all, summarised(bimodalPrior, groups, 40, 0.265, g, 18.05))
+	}
+	m := newModel(all...).withPriorsAtZero(1).withConstraints(t, "b0 < b1 < b2 < b3 < b4")
+	alone := fit(t, newModel(summarised(bimodalPrior, 1, 40, 0.265, 0, 18.05)).withPriorsAtZero(1), Options{})
+	noisy := distuv.Binomial{N: groups, P: 1 - alone.Marginal(quantity(1)).Survival(10)}
+	draws := drawsOf(t, fit(t, m, Options{Draws: 4000}), 1, 20_000)
+	for j := range groups {
+		requireMean(t, noisy.Survival(float64(j)), below(10, draws.Row(j)), m.Names[j])
+	}
+}
+
 // Two groups that share a mean disagree, in each of several pairs. By symmetry each is right half the time.
 func TestPairsOfGroupsChangeSidesApart(t *testing.T) {
 	const pairs = 6

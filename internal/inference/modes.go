@@ -35,16 +35,21 @@ func findModes(ctx context.Context, s *system, expect expectation) (modes, []fli
 	}
 	options := alternatives(s, found)
 	found.sort()
-	best, flips, err := chooseFlips(ctx, s, expect, found[0], options)
+	best, open, err := improve(ctx, s, expect, found[0], options)
 	if err == nil && best.logDensity > found[0].logDensity {
-		found, err = found.climb(ctx, s, expect, best.sigmas)
+		found, err = found.climb(ctx, s, expect, slices.Clone(best.sigmas))
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	found.sort()
 	top := found[0].logDensity
-	return slices.DeleteFunc(found, func(m mode) bool { return m.logDensity < top-negligible }), flips, nil
+	found = slices.DeleteFunc(found, func(m mode) bool { return m.logDensity < top-negligible })
+	if !open && len(found) == 1 {
+		return found, nil, nil
+	}
+	// All are kept, since one flip may open the way to another, as where the groups' means are in order.
+	return found, flipsFrom(s, found[0], options), nil
 }
 
 func (ms modes) sort() {
