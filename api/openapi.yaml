@@ -366,9 +366,11 @@ components:
         noise: {$ref: "#/components/schemas/Noise"}
         constraints:
           type: array
-          description: Linear comparisons of the coefficients. Inequalities restrict the posterior to a region, and an equality is a pin.
+          description: |
+            Linear comparisons of the coefficients. Inequalities restrict the posterior to a region, and an equality is a pin.
+            A comparison with `[*]` holds for each level, a factor's reference level too, whose coefficient is 0.
           items: {type: string}
-          examples: [["price <= 0", "0 <= tv <= radio", "tv + radio + web = 1"]]
+          examples: [["price <= 0", "0 <= tv <= radio", "tv + radio + web = 1"], ["price + price:store[*] <= 0"]]
         missing:
           type: string
           description: Whether a missing value that the model uses is an error (the default), or drops its row.
@@ -379,7 +381,9 @@ components:
         predict: {$ref: "#/components/schemas/Predict"}
         new_levels:
           type: string
-          description: Whether a level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
+          description: |
+            Whether a factor's level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
+            A new level of a group term always gets a fresh effect.
           enum: [error, prior]
         select: {$ref: "#/components/schemas/Select"}
         explain: {$ref: "#/components/schemas/Explain"}
@@ -492,12 +496,14 @@ components:
           type: object
           description: Sets of coefficients that are pooled, by name. The set `media` adds the parameters `mu[media]` and `tau[media]`.
           additionalProperties: {$ref: "#/components/schemas/SetPrior"}
+          examples: [{media: {coefficients: [tv, radio, web], mu: {mean: 0, sd: 5}}}]
         tau:
           type: object
           description: |
             The prior of each τ, by what stands in the brackets of its name: `media`, `store`, `price:store`.
             The default is half-t with nu 3 and scale sd(y), over sd(x) for a slope. Known errors raise sd(y) to their median.
           additionalProperties: {$ref: "#/components/schemas/ScalePrior"}
+          examples: [{media: {family: half_normal, scale: 1}, store: {family: flat}}]
     SetPrior:
       type: object
       description: Each coefficient of the set is N(μ, τ²).
@@ -636,7 +642,7 @@ components:
       examples: [["price < -1", "tv > radio & radio > web"]]
     Select:
       type: array
-      description: Report only these, in this order. `region[*]` stands for every level.
+      description: Report only these, in this order. `region[*]` stands for every level. Group effects that are left out are neither held nor sent.
       minItems: 1
       items: {type: string}
     Explain:

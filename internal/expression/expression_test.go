@@ -206,11 +206,21 @@ func FuzzParse(f *testing.F) {
 	for text := range valid {
 		f.Add(text)
 	}
+	f.Add("2 * (a - `g[*]`) <= g[*]:b & age[*]")
 	for text := range invalid {
 		f.Add(text + " < 1 & 0 = a")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = testScope.Select(text)
+		expanded, err := testScope.EachLevel(text+" >= g[*]", NewScope([]string{"g[N]"}), anySize)
+		if err != nil {
+			require.ErrorAs(t, err, new(*fault.Error))
+		}
+		for _, link := range expanded {
+			for _, term := range link.Terms {
+				require.True(t, 0 <= term.Index && term.Index < len(testNames))
+			}
+		}
 		links, err := testScope.Comparisons(text + " >= 0")
 		if err != nil {
 			require.ErrorAs(t, err, new(*fault.Error))

@@ -178,6 +178,18 @@ var invalid = map[string]string{
 	"y ~ x + große.cm":          "no column 'große.cm'; did you mean 'größe.cm'?",
 	"y ~ x - velocity":          "no column 'velocity'; the names are 'y', 'x'",
 	"y ~ poly(x, 2)":            "no function 'poly'; the functions are abs, exp",
+	"y ~ x | a":                 "parentheses of its own",
+	"y ~ (1 | a | b)":           "one bar",
+	"y ~ (1 | )":                "grouping column",
+	"y ~ (1 | log(x))":          "grouping column",
+	"y ~ (1 | a/)":              "grouping column",
+	"y ~ (1 | c)":               "no column 'c'",
+	"y ~ (1 | a + b)":           "(1 | a) + (1 | b)",
+	"y ~ (0 | a)":               "nothing that varies",
+	"y ~ x - (1 | a)":           "a group term cannot be subtracted",
+	"y ~ x:(z + (1 | a))":       "cannot apply to a group term",
+	"y ~ ((1 | a) | b)":         "a group term cannot stand inside",
+	"y ~ (offset(x) | a)":       "an offset cannot stand inside",
 	"y ~ `x":                    "backtick",
 	"y ~ 2x":                    "'2x' is not a number",
 	"y ~ I(1e999 * x)":          "too large",
@@ -217,20 +229,23 @@ func TestTooLarge(t *testing.T) {
 	v := numbered(5001)
 	sum := func(count int) string { return "(" + strings.Join(v[:count], "+") + ")" }
 	for right, detail := range map[string]string{
-		".":                             "max-terms",
-		sum(5001):                       "max-terms",
-		strings.Join(v[:30], "*"):       "max-terms",
-		sum(100) + "^2":                 "max-terms",
-		sum(5000) + "^1e300":            "max-terms",
-		sum(100) + ":" + sum(100):       "max-terms",
-		strings.Repeat("1+", 100000):    "max-terms",
-		strings.Join(v[:65], ":"):       "more than 64 variables",
-		sum(64) + "/y":                  "more than 64 variables",
-		nested(65):                      "nested",
-		"I" + nested(65):                "nested",
-		"I(" + strings.Repeat("-", 65):  "nested",
-		"I(" + strings.Repeat("y^", 65): "nested",
-		"offset(" + strings.Join(v, ")+offset(") + ")": "64 offsets",
+		".": "max-terms",
+		strings.Repeat("(y | v1) + ", 2501) + "y":              "max-terms",
+		"(" + sum(100) + "|" + strings.Join(v[:60], "/") + ")": "max-terms",
+		"(1|" + strings.Join(v[:65], ":") + ")":                "more than 64 variables",
+		sum(5001):                                              "max-terms",
+		strings.Join(v[:30], "*"):                              "max-terms",
+		sum(100) + "^2":                                        "max-terms",
+		sum(5000) + "^1e300":                                   "max-terms",
+		sum(100) + ":" + sum(100):                              "max-terms",
+		strings.Repeat("1+", 100000):                           "max-terms",
+		strings.Join(v[:65], ":"):                              "more than 64 variables",
+		sum(64) + "/y":                                         "more than 64 variables",
+		nested(65):                                             "nested",
+		"I" + nested(65):                                       "nested",
+		"I(" + strings.Repeat("-", 65):                         "nested",
+		"I(" + strings.Repeat("y^", 65):                        "nested",
+		"offset(" + strings.Join(v, ")+offset(") + ")":         "64 offsets",
 	} {
 		_, err := Parse("y ~ "+right, append(v, "y"), nil, testLimits)
 		requireFault(t, err, fault.TooLarge, detail)
@@ -248,7 +263,7 @@ func TestTooManyCoefficients(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seeds := range []map[string]string{designs, invalid} {
+	for _, seeds := range []map[string]string{designs, groupDesigns, invalid} {
 		for text := range seeds {
 			f.Add(text)
 		}
@@ -267,9 +282,20 @@ func FuzzParse(f *testing.F) {
 			require.Subset(t, testColumns, v.Columns())
 			v.Eval(make([]float64, 1), func(string) []float64 { return []float64{1, 2} }, 1, 2)
 		}
-		if _, err := formula.Code(levelsOf(formula), testLimits); err != nil {
+		for _, g := range formula.Groupings {
+			require.NotEmpty(t, g.Factors)
+			for _, v := range g.Factors {
+				require.True(t, formula.Variables[v].Factor)
+			}
+		}
+		if _, err := formula.CodeEffects(levelsOf(formula), testLimits); err != nil {
 			require.ErrorAs(t, err, new(*fault.Error))
 		}
+		if _, err := formula.Code(levelsOf(formula), testLimits); err != nil {
+			require.ErrorAs(t, err, new(*fault.Error))
+			return
+		}
+		formula.References(levelsOf(formula))
 	})
 }
 

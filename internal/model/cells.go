@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"credence/internal/inference/kernel"
@@ -33,17 +34,35 @@ func newCells(ctx context.Context, f *folder, sets partition, levels [][]int32, 
 	totals := kernel.NewMatrix(3, count)
 	cs.n, cs.weight, cs.logWeight = totals.Row(0), totals.Row(1), totals.Row(2)
 	cs.centres, cs.spreads = kernel.NewMatrix(count, width), kernel.NewMatrix(int(cs.starts[count]), width)
+	// Every cell starts as its first row. In loops this tight, the scattered reads overlap.
+	firsts, values := sets.firsts(), make([]float64, count)
+	for j, term := range f.terms {
+		term.gather(values, firsts)
+		for i, v := range values {
+			cs.centres.Set(i, j, v)
+		}
+	}
+	if f.weights != nil {
+		product{f.weights}.gather(cs.weight, firsts)
+	}
 	var c cell
 	for i := range count {
-		c.centre, c.spread = cs.centres.Row(i), cs.spread(i)
-		if err := f.fill(ctx, &c, sets.set(i)); err != nil {
-			return cs, err
+		switch rows := sets.set(i); {
+		case len(rows) > 1:
+			c.centre, c.spread = cs.centres.Row(i), cs.spread(i)
+			if err := f.fill(ctx, &c, rows); err != nil {
+				return cs, err
+			}
+			cs.n[i], cs.weight[i], cs.logWeight[i] = c.n, c.weight, c.logWeight
+		case f.weights != nil:
+			cs.n[i], cs.logWeight[i] = 1, math.Log(cs.weight[i])
+		default:
+			cs.n[i], cs.weight[i] = 1, 1
 		}
-		cs.n[i], cs.weight[i], cs.logWeight[i] = c.n, c.weight, c.logWeight
 	}
-	cs.levels, cs.groups = make([][]int32, len(levels)), sets.shared(groups)
+	cs.levels, cs.groups = make([][]int32, len(levels)), pick(groups, firsts)
 	for v, codes := range levels {
-		cs.levels[v] = sets.shared(codes)
+		cs.levels[v] = pick(codes, firsts)
 	}
 	return cs, nil
 }

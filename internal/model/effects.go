@@ -82,7 +82,7 @@ func (d *Data) newGrouping(factors []int) (g grouping, codes []int32) {
 			}
 		}
 		for _, column := range byFactor {
-			g.levels = append(g.levels, sets.shared(column))
+			g.levels = append(g.levels, pick(column, sets.firsts()))
 		}
 	}
 	byRow := make([]int32, 0, cs.firstRow(cs.len()))
@@ -133,7 +133,7 @@ func (m *Model) nameEffects(core *inference.Grouping, g *grouping, columns []for
 // write fills dst, which holds zeros, with a column's value in each cell's rows: its weighted mean, then its spread.
 func (cs *cells) write(dst []float64, c *column) {
 	for i, weight := range cs.weight {
-		if !cs.has(i, c) {
+		if c.levels != nil && !cs.has(i, c) {
 			continue
 		}
 		at := cs.firstRow(i)

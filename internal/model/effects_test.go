@@ -88,6 +88,7 @@ func TestRowsKeepEachGroupsGramMatrix(t *testing.T) {
 }
 
 func shops(tb testing.TB) *table.Table {
+	tb.Helper()
 	return tableOf(tb, map[string]any{
 		"y": []float64{1, 2, 3, 4, 10}, "x": []float64{0, 2, 4, 6, 8}, "se": []float64{1, 20, 7, 9, 30},
 		"a": []string{"p", "p", "q", "q", "q"}, "b": []string{"r", "s", "r", "r", "r"},
@@ -118,14 +119,14 @@ func TestUnseenLevelsShareFreshEffects(t *testing.T) {
 	var got []string
 	sources := map[int]int{}
 	for _, p := range predictions {
-		text := m.Scope.Format(p.Expected.Linear)
+		parts := []string{m.Scope.Format(p.Expected.Linear)}
 		for _, shock := range p.Observed().Shocks {
 			if _, seen := sources[shock.Source]; !seen {
 				sources[shock.Source] = len(sources)
 			}
-			text += fmt.Sprintf(" + %s*z%d", m.ScaleNames("sigma")[shock.Scale], sources[shock.Source])
+			parts = append(parts, fmt.Sprintf("%s*z%d", m.ScaleNames("sigma")[shock.Scale], sources[shock.Source]))
 		}
-		got = append(got, text)
+		got = append(got, strings.Join(parts, " + "))
 	}
 	assert.Equal(t, []string{
 		"Intercept + a[p] + a:b[p:s] + sigma*z0",
@@ -157,8 +158,10 @@ func BenchmarkCrossed(b *testing.B) {
 		rows := tableOf(b, map[string]any{"x": x, "y": y, "s": s, "d": d})
 		b.Run(fmt.Sprint(n, " rows"), func(b *testing.B) {
 			b.ReportAllocs()
+			spec, limits := Spec{Formula: "y ~ x + (1 | s) + (1 | d)"}, defaultLimits(b)
 			for b.Loop() {
-				compile(b, Spec{Formula: "y ~ x + (1 | s) + (1 | d)"}, rows)
+				_, err := tryCompile(b, spec, Source{Table: rows}, limits)
+				require.NoError(b, err)
 			}
 		})
 	}

@@ -53,7 +53,7 @@ func Compile(ctx context.Context, spec *Spec, data *Data, limits *limit.Limits) 
 		func() error { return m.addTauPriors(design) },
 		m.checkScaleNames,
 		func() error { return m.addCoefficientPriors(limits) },
-		func() error { return m.addConstraints(limits) },
+		func() error { return m.addConstraints(ctx, limits) },
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -99,7 +99,7 @@ func (m *Model) Fit(ctx context.Context, options inference.Options) (*inference.
 }
 
 // addConstraints reads the constraints, with [*] standing for each level.
-func (m *Model) addConstraints(limits *limit.Limits) error {
+func (m *Model) addConstraints(ctx context.Context, limits *limit.Limits) error {
 	var zeros []string
 	if m.data.formula != nil && slices.ContainsFunc(m.spec.Constraints, expression.HasWildcard) {
 		zeros = m.data.formula.References(m.data.levels)
@@ -114,7 +114,7 @@ func (m *Model) addConstraints(limits *limit.Limits) error {
 	for i, text := range m.spec.Constraints {
 		pointer := fault.Pointer("/constraints", i)
 		comparisons, err := m.Scope.EachLevel(text, references, check)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return fault.At(pointer, err)
 		}
 		for _, c := range comparisons {

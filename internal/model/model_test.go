@@ -37,11 +37,18 @@ func tableOf(tb testing.TB, columns map[string]any) *table.Table {
 
 func compile(tb testing.TB, spec Spec, t *table.Table) *Model {
 	tb.Helper()
-	data, err := Fold(tb.Context(), &spec, Source{Table: t}, defaultLimits(tb))
-	require.NoError(tb, err)
-	m, err := Compile(tb.Context(), &spec, data, defaultLimits(tb))
+	m, err := tryCompile(tb, spec, Source{Table: t}, defaultLimits(tb))
 	require.NoError(tb, err)
 	return m
+}
+
+func tryCompile(tb testing.TB, spec Spec, source Source, limits *limit.Limits) (*Model, error) {
+	tb.Helper()
+	data, err := Fold(tb.Context(), &spec, source, limits)
+	if err != nil {
+		return nil, err
+	}
+	return Compile(tb.Context(), &spec, data, limits)
 }
 
 // Predict codes rows one by one, with no cells, centres or factors, so it is a second route to X.

@@ -37,16 +37,19 @@ func (p partition) len() int { return len(p.starts) - 1 }
 
 func (p partition) set(i int) []int32 { return p.rows[p.starts[i]:p.starts[i+1]] }
 
-// shared returns the code that each set's rows agree on, or nil for nil.
-func (p partition) shared(codes []int32) []int32 {
-	if codes == nil {
+// firsts returns each set's first row.
+func (p partition) firsts() []int32 { return pick(p.rows, p.starts[:p.len()]) }
+
+// pick returns the values at some places, or nil for nil.
+func pick(values, places []int32) []int32 {
+	if values == nil {
 		return nil
 	}
-	shared := make([]int32, p.len())
-	for i := range shared {
-		shared[i] = codes[p.rows[p.starts[i]]]
+	picked := make([]int32, len(places))
+	for i, place := range places {
+		picked[i] = values[place]
 	}
-	return shared
+	return picked
 }
 
 // everyRow lists the rows from 0 to n − 1.

@@ -43,6 +43,30 @@ type output struct {
 
 // newPlan finds every fault in the query before the costly part, the fit.
 func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
+	p, err := resolve(m, q, limits)
+	if err != nil {
+		return nil, err
+	}
+	p.posterior, err = m.Fit(ctx, inference.Options{
+		Seed: p.seed, Draws: p.draws, Gibbs: q.Sampling.Method == "gibbs", Rejection: q.Sampling.Method == "rejection",
+		Unwanted: p.unwanted(), MostDense: limits.Coefficients,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, outputs := range [][]output{p.parameters, p.derived} {
+		for i := range outputs {
+			outputs[i].quantity.Linear = p.posterior.Simplify(outputs[i].quantity.Linear)
+		}
+	}
+	for i := range p.predictions {
+		p.predictions[i].Expected.Linear = p.posterior.Simplify(p.predictions[i].Expected.Linear)
+	}
+	return p, nil
+}
+
+// resolve returns a plan that lacks only its posterior.
+func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	draws, chains := cmp.Or(q.Sampling.Draws, defaultDraws), cmp.Or(q.Sampling.Chains, defaultChains)
 	err := cmp.Or(
 		limit.Check(draws, limits.Draws, "max-draws", "draws", "/sampling/draws"),
@@ -51,6 +75,10 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 		limit.Check(float64(len(q.Derived)), limits.Predictions, "max-predictions", "derived values", "/derived"),
 		limit.Check(float64(len(q.Hypotheses)), limits.Predictions, "max-predictions", "hypotheses", "/hypotheses"),
 	)
+	if err == nil && q.Explain {
+		values := float64(len(m.Core.Priors)) * float64(len(m.Core.Names))
+		err = limit.Check(values, limits.HeldValues, "max-held-values", "values in the prior's rows to explain", "/explain")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -67,22 +95,6 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 	}
 	if err := cmp.Or(p.listParameters(scales, q.Select), p.readHypotheses(q.Hypotheses, limits)); err != nil {
 		return nil, err
-	}
-
-	p.posterior, err = m.Fit(ctx, inference.Options{
-		Seed: p.seed, Draws: p.draws, Gibbs: q.Sampling.Method == "gibbs", Rejection: q.Sampling.Method == "rejection",
-		Unwanted: p.unwanted(), MostDense: limits.Coefficients,
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, outputs := range [][]output{p.parameters, p.derived} {
-		for i := range outputs {
-			outputs[i].quantity.Linear = p.posterior.Simplify(outputs[i].quantity.Linear)
-		}
-	}
-	for i := range p.predictions {
-		p.predictions[i].Expected.Linear = p.posterior.Simplify(p.predictions[i].Expected.Linear)
 	}
 	return p, nil
 }

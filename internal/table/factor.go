@@ -29,31 +29,56 @@ func (t *Table) Factor(name string) (Factor, error) {
 		Numeric: c.holds(number) && !c.holds(text|boolean),
 	}
 
-	type identity struct {
-		word word
-		bits uint64
-	}
-	seen := map[identity]int32{}
+	seen := places{small: make([]int32, len(c.values))}
 	var levels []level
 	for i, value := range c.values {
 		w := c.word(i)
 		if w == noWord && math.IsNaN(value) || w == wordNA && !naIsLevel {
 			continue
 		}
-		id := identity{w, math.Float64bits(value)}
-		code, ok := seen[id]
-		if !ok {
+		place := seen.of(w, value)
+		if *place == 0 {
 			spelling := t.words.entry(w).spelling
 			if w == noWord {
 				spelling = FormatNumber(value)
 			}
-			code = int32(len(levels))
-			seen[id], levels = code, append(levels, level{spelling, value, code})
+			levels = append(levels, level{spelling, value, int32(len(levels))})
+			*place = int32(len(levels))
 		}
-		f.Codes[c.row(i)] = code
+		f.Codes[c.row(i)] = *place - 1
 	}
 	f.order(levels)
 	return f, nil
+}
+
+// places numbers a column's distinct values, from 1. Most are early words or small whole numbers, which need no hashing.
+type places struct {
+	small  []int32 // words at odd indices, and numbers at even ones
+	hashed map[uint64]int
+	others []int32
+}
+
+// of returns where a value's number is kept, until the next call. A word determines its value.
+func (p *places) of(w word, value float64) *int32 {
+	key := 2 * value
+	if w != noWord {
+		key = 2*float64(w) + 1
+	}
+	if key >= 0 && key < float64(len(p.small)) && (w != noWord || value == math.Trunc(value)) {
+		return &p.small[int(key)]
+	}
+	bits := math.Float64bits(value)
+	if w != noWord {
+		bits = ^uint64(w) // a NaN, and so no number's
+	}
+	at, known := p.hashed[bits]
+	if !known {
+		if p.hashed == nil {
+			p.hashed = map[uint64]int{}
+		}
+		at, p.hashed[bits], p.others = len(p.others), len(p.others), append(p.others, 0)
+	}
+	return &p.others[at]
 }
 
 // level is a distinct value of a column, with its code in order of first appearance.
