@@ -216,6 +216,33 @@ components:
                 prior:
                   sigma: {family: half_t, nu: 3, scale: 2}
                 sampling: {draws: 4000, chains: 4, seed: 1}
+            effects:
+              summary: An intercept and a slope for each store, and a prediction for a new one
+              value:
+                data:
+                  columns:
+                    sales: [9.1, 7.4, 6.2, 10.3, 8.1, 7.7, 8.2, 7.3, 5.1, 9.9, 9.0, 7.1]
+                    price: [2, 3, 4, 2, 3, 4, 2, 3, 4, 2, 3, 4]
+                    store: [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]
+                formula: sales ~ price + (1 + price | store)
+                predict:
+                  rows: [{price: 3, store: 99}]
+                sampling: {seed: 1}
+            set:
+              summary: A meta-analysis with known errors, pooled by a hierarchical prior
+              value:
+                data:
+                  columns:
+                    effect: [0.31, 0.12, 0.45, -0.05, 0.22]
+                    se: [0.12, 0.1, 0.2, 0.15, 0.08]
+                    study: [a, b, c, d, e]
+                formula: effect ~ 0 + study
+                noise: {sd: se}
+                prior:
+                  hierarchical:
+                    studies: {coefficients: ["study[*]"], mu: {mean: 0, sd: 1}}
+                  tau:
+                    studies: {family: half_normal, scale: 0.5}
             matrix:
               summary: A design matrix, known noise and an ordering
               value:
