@@ -12,60 +12,12 @@ import (
 
 const (
 	// Gram matrices square the condition number. In a frame near the posterior
-	// that number is at most the spread of the relative weights, so up to this
-	// spread they lose nothing that a draw could show.
-	gramSpread = 1e8
-	// mostGramValues bounds their memory.
-	mostGramValues = 1 << 23
+	// that number is at most the spread of the relative weights, so with weights
+	// within this factor of 1 they lose nothing that a draw could show.
+	gramReach = 1e4
+	// Within this factor, no coordinates of θ have a correlation over 1/3 with the others.
+	scanReach = 1.4
 )
-
-// whitened is a system in a frame's coordinates θ. The rows of known variance
-// come last, as one more block whose relative weight is always 1.
-// Where there are parts, the system and the frame are the core's alone.
-type whitened struct {
-	sys *system
-	frame
-	arrow
-	rows    kernel.Matrix // every block's, in turn
-	columns kernel.Matrix // the same, transposed
-	ends    []int         // where each block's rows end
-	grams   kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if rotating the rows is cheaper
-}
-
-func newWhitened(s *system, f frame) *whitened {
-	w := &whitened{sys: s, frame: f}
-	weighted, ends := s.weightedRows(f.sigmas)
-	w.rows, w.ends = w.whiten(weighted), ends
-	w.columns = w.rows.Transpose()
-
-	// A whitened row's zeros are the rotations that it is spared.
-	k, size := float64(s.k), s.k*(s.k+1)
-	rotations := floats.Count(func(v float64) bool { return v != 0 }, w.columns.Data[:s.k*w.rows.Rows])
-	byRows, byGrams := float64(w.rows.Rows)*(20+k)+float64(rotations)*rotationCost(k), gramCost(s.k, len(s.blocks))
-	w.cost = overheadCost(len(s.blocks)) + 0.1*k*float64(w.rows.Rows) + byRows
-	if size > 0 && len(w.ends)*size <= mostGramValues && byGrams < byRows {
-		w.cost += byGrams - byRows
-		w.grams = kernel.NewMatrix(len(w.ends), size)
-		for g := range w.ends {
-			from, to := w.span(g)
-			gram := kernel.Matrix{Rows: s.k, Cols: s.k + 1, Stride: s.k + 1, Data: w.grams.Row(g)}
-			kernel.NewAffine(w.columns.Slice(0, s.k, from, to), nil).Apply(gram, w.rows.Slice(from, to, 0, s.k+1), nil)
-		}
-	}
-	return w
-}
-
-func (w *whitened) span(block int) (from, to int) {
-	if block > 0 {
-		from = w.ends[block-1]
-	}
-	return from, w.ends[block]
-}
-
-func (w *whitened) rowsOf(block int) kernel.Matrix {
-	from, to := w.span(block)
-	return w.rows.Slice(from, to, 0, w.rows.Cols)
-}
 
 // conditional is the normal distribution of θ given the scales, and the space to work it out in.
 // Its cost does not depend on the number of observations.
@@ -79,6 +31,8 @@ type conditional struct {
 	squares   []float64 // of each block's residuals at theta, in the frame's units
 	row       []float64
 	zeros     []float64
+	gammas    kernel.Matrix // drawn ahead for each conjugate block, which is quicker,
+	spent     int           // and how many of each are used
 
 	works  []kernel.Matrix // each part, factored
 	values []float64       // the parts' coefficients, in turn
@@ -94,40 +48,38 @@ func (w *whitened) newConditional() *conditional {
 	for _, p := range w.parts {
 		c.works, c.values = append(c.works, p.rows.Clone()), append(c.values, make([]float64, len(p.columns))...)
 	}
+	c.gammas = kernel.NewMatrix(len(w.sys.blocks), 64)
 	c.zeros = make([]float64, k+len(c.values))
 	return c
 }
 
-// weigh sets the weights, and returns the ratio of the most to the least.
-func (c *conditional) weigh(sigmas []float64) (spread float64) {
-	least, most := 1.0, 1.0
+// weigh sets the weights, and reports whether all are within a factor of 1.
+func (c *conditional) weigh(sigmas []float64, factor float64) (near bool) {
+	near = true
 	for g, sigma := range sigmas {
 		ratio := c.sigmas[g] / sigma
 		weight := ratio * ratio
-		c.weights[g] = weight
-		if weight < least {
-			least = weight
-		} else if weight > most {
-			most = weight
+		if c.weights[g] = weight; weight > factor || weight*factor < 1 {
+			near = false
 		}
 	}
-	return most / least
+	return near
 }
 
 // given factors the distribution at the given scales.
 func (c *conditional) given(sigmas []float64) {
-	spread := c.weigh(sigmas)
+	near := c.weigh(sigmas, gramReach)
 	for i := range c.parts {
 		c.parts[i].factor(c.works[i], c.weights)
 	}
-	if c.sys.k > 0 && (c.grams.Rows == 0 || spread >= gramSpread || !c.factorGrams()) {
+	if c.sys.k > 0 && (c.grams.Rows == 0 || !near || !c.factorGrams()) {
 		c.factorRows()
 	}
 }
 
 func (c *conditional) factorGrams() (ok bool) {
 	k := c.sys.k
-	kernel.Combine(c.factor.Data[:k*(k+1)], c.grams, c.weights)
+	kernel.Combine(c.factor.Data, c.grams, c.weights)
 	for at := range c.parts {
 		rest := c.parts[at].rest(c.works[at])
 		for i := range rest.Rows {
@@ -174,14 +126,29 @@ func (c *conditional) moveTo(z []float64) {
 	}
 }
 
+// scan draws each coordinate of theta given the others, if the scales are so near the frame's that those are
+// all but independent. That spares a factorisation. The choice rests on the scales alone, so it is a valid Gibbs step.
+func (c *conditional) scan(sigmas, z []float64) (done bool) {
+	if c.grams.Rows == 0 || len(c.parts) > 0 || !c.weigh(sigmas, scanReach) {
+		return false
+	}
+	kernel.Combine(c.factor.Data, c.grams, c.weights)
+	kernel.GaussSeidel(c.factor, c.theta[:c.sys.k], z)
+	c.sumSquares()
+	return true
+}
+
 // sumSquares sums the core's residuals at theta.
 func (c *conditional) sumSquares() {
 	c.theta[c.sys.k] = -1
 	kernel.Combine(c.residuals, c.columns, c.theta)
 	from := 0
 	for g, to := range c.ends {
-		c.squares[g] = kernel.Dot(c.residuals[from:to], c.residuals[from:to])
-		from = to
+		sum := 0.0
+		for _, residual := range c.residuals[from:to] {
+			sum += residual * residual
+		}
+		c.squares[g], from = sum, to
 	}
 }
 
@@ -194,10 +161,19 @@ func (c *conditional) squaresOf(block int) float64 {
 func (c *conditional) drawScales(rng *random.Stream, sigmas []float64) error {
 	for g := range sigmas {
 		b := &c.sys.blocks[g]
-		if sigmas[g] = b.prior.draw(rng, b.count, c.squaresOf(g)); !(sigmas[g] > 0 && sigmas[g] < math.MaxFloat64) {
+		if prior, ok := b.prior.(InvChi2); ok {
+			if c.spent == 0 {
+				rng.Gammas(c.gammas.Row(g), (prior.Nu+b.count)/2)
+			}
+			sigmas[g] = math.Sqrt((prior.Squares + c.squaresOf(g)) / (2 * c.gammas.At(g, c.spent)))
+		} else {
+			sigmas[g] = b.prior.draw(rng, b.count, c.squaresOf(g))
+		}
+		if !(sigmas[g] > 0 && sigmas[g] < math.MaxFloat64) {
 			return errSpread(b)
 		}
 	}
+	c.spent = (c.spent + 1) % c.gammas.Cols
 	return nil
 }
 
@@ -239,15 +215,4 @@ func (c *conditional) expect(sigmas, squares []float64) (float64, error) {
 		squares[g] = c.squaresOf(g)
 	}
 	return logDensity, nil
-}
-
-// The costs of a sweep's steps, roughly in nanoseconds.
-
-func overheadCost(blocks int) float64 { return 100 + 35*float64(blocks) }
-
-func rotationCost(width float64) float64 { return 20 + 0.15*width }
-
-func gramCost(columns, blocks int) float64 {
-	k := float64(columns)
-	return k * (20 + k*(0.2*float64(blocks+1)+0.025*k))
 }

@@ -139,13 +139,17 @@ func (c *gibbsChain) sweep(ctx context.Context, rng *random.Stream, z []float64)
 	if len(c.flips) > 0 {
 		c.state.flip(rng, c.flips, c.scales, nil)
 	}
-	if len(c.modes) > 1 || len(c.wideFlips) > 0 {
+	// A jump leaves no β behind, so it must be followed by a whole draw.
+	jumps := len(c.modes) > 1 || len(c.wideFlips) > 0
+	if jumps {
 		c.jump(rng)
 	}
-	if len(c.scales) > 0 {
-		c.state.given(c.scales)
+	if jumps || !c.state.scan(c.scales, z) {
+		if len(c.scales) > 0 {
+			c.state.given(c.scales)
+		}
+		c.state.moveTo(z)
 	}
-	c.state.moveTo(z)
 	if err := c.state.drawScales(rng, c.scales); err != nil {
 		return err
 	}

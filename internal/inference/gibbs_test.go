@@ -170,6 +170,21 @@ func TestModesMixWithinAnOrdering(t *testing.T) {
 	}
 }
 
+// Beside many parts, a group whose mean is in the core flips by way of the whole factor.
+func TestAGroupInTheCoreFlips(t *testing.T) {
+	const groups = 40
+	m, alone := bimodal(groups, 1)
+	for g := 2; g < groups; g++ { // A trace of the first two means puts them in the core.
+		m.Groups[g].Data.Set(0, g%2, 1e-9)
+	}
+	p := fit(t, m, Options{})
+	require.NotEmpty(t, p.law.(*gibbs).wideFlips)
+	draws := drawsOf(t, p, 1, 5000)
+	for g := range 4 {
+		requireMean(t, 1-fit(t, alone[g], Options{}).Marginal(quantity(1)).Survival(10), below(10, draws.Row(g)), "noisy")
+	}
+}
+
 // Two groups that share a mean disagree, in each of several pairs. By symmetry each is right half the time.
 func TestPairsOfGroupsChangeSidesApart(t *testing.T) {
 	const pairs = 6
@@ -183,6 +198,26 @@ func TestPairsOfGroupsChangeSidesApart(t *testing.T) {
 		floats.Mul(both, below(0, draws.Row(j-1)))
 		requireMean(t, 0.25, both, "both")
 	}
+}
+
+// The scales are as far from the frame as a scan allows.
+func TestScanKeepsTheConditional(t *testing.T) {
+	m := newModel(group("a", InvChi2{}, line[:4]...), group("b", InvChi2{}, line[4:]...)).withPrior(0, 1, 0, 1)
+	s := fit(t, m, Options{}).sys
+	own := s.ownScales()
+	c, sigmas := s.whitenAt(own).newConditional(), []float64{own[0] * 1.17, own[1] / 1.17}
+	want, rng := solveAt(m, sigmas, 1), random.New(1)
+	z, products := make([]float64, 2), make([]float64, 200_000)
+	for i := range products {
+		rng.Normals(z)
+		require.True(t, c.scan(sigmas, z))
+		products[i] = 1
+		for j := range z {
+			products[i] *= c.centre[j] + kernel.Dot(c.root.Row(j), c.theta) - want.mean.AtVec(j)
+		}
+	}
+	requireMean(t, want.covariance.At(0, 1), products, "covariance")
+	assert.False(t, c.scan([]float64{2 * own[0], own[1]}, z))
 }
 
 // stores returns y ~ g + x + g:z, with a noise group for each level of g, in which the priors link two levels.

@@ -66,3 +66,21 @@ func InvertUpper(u Matrix) Matrix {
 	}
 	return inverse
 }
+
+// GaussSeidel sets each x[i] in turn to its value that solves row i of [Q | b], plus z[i]/√Q[i][i].
+// For standard normal z, that is a Gibbs scan of N(Q⁻¹b, Q⁻¹).
+func GaussSeidel(a Matrix, x, z []float64) {
+	n := len(x)
+	for i := range x {
+		row := a.Data[i*a.Stride:][:n+1]
+		// The terms that are known early come first, so that each row waits on the last for only one.
+		sum := row[n] + z[i]*math.Sqrt(row[i])
+		for j := i + 1; j < n; j++ {
+			sum -= row[j] * x[j]
+		}
+		for j, v := range x[:i] {
+			sum -= row[j] * v
+		}
+		x[i] = sum * (1 / row[i])
+	}
+}

@@ -75,3 +75,9 @@ func TestSolveAndInvertUndoAProduct(t *testing.T) {
 		}
 	})
 }
+
+func TestGaussSeidelUsesEachNewValueAtOnce(t *testing.T) {
+	x := []float64{7, 2}
+	GaussSeidel(Matrix{Rows: 2, Cols: 3, Stride: 3, Data: []float64{4, 1, 10, 1, 16, 11}}, x, []float64{2, -1})
+	assert.Equal(t, []float64{(10-2)/4.0 + 2/2.0, (11-3)/16.0 - 1/4.0}, x)
+}

@@ -128,6 +128,31 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-56
 	MOVQ w_len+40(FP), R9      // At least 1.
 	XORQ AX, AX
 
+	// Eight sums at once hide the latency of each addition.
+	WHILE(32, by32, sixteens)
+	ZERO4(Y0, Y1, Y2, Y3)
+	ZERO4(Y5, Y6, Y7, Y8)
+	EACH_ROW(rows32)
+	VFMADD231PD (R10), Y4, Y0
+	VFMADD231PD 32(R10), Y4, Y1
+	VFMADD231PD 64(R10), Y4, Y2
+	VFMADD231PD 96(R10), Y4, Y3
+	VFMADD231PD 128(R10), Y4, Y5
+	VFMADD231PD 160(R10), Y4, Y6
+	VFMADD231PD 192(R10), Y4, Y7
+	VFMADD231PD 224(R10), Y4, Y8
+	NEXT_ROW(rows32)
+	VMOVUPD     Y0, (DI)(AX*8)
+	VMOVUPD     Y1, 32(DI)(AX*8)
+	VMOVUPD     Y2, 64(DI)(AX*8)
+	VMOVUPD     Y3, 96(DI)(AX*8)
+	VMOVUPD     Y5, 128(DI)(AX*8)
+	VMOVUPD     Y6, 160(DI)(AX*8)
+	VMOVUPD     Y7, 192(DI)(AX*8)
+	VMOVUPD     Y8, 224(DI)(AX*8)
+	NEXT(32, by32)
+
+sixteens:
 	WHILE(16, by16, fours)
 	ZERO4(Y0, Y1, Y2, Y3)
 	EACH_ROW(rows16)
