@@ -91,6 +91,16 @@ func (m *Model) newLeastSquares(group int) *leastSquares {
 	return l
 }
 
+// gather adds Zᵀ·residuals, over consecutive rows, to the factor's part of gradient.
+func (f *factor) gather(residuals []float64, from int, gradient []float64) {
+	for j := 0; f.Levels > 0 && j < f.width; j++ {
+		sums, codes, z, width := gradient[f.first+j:], f.Codes[from:][:len(residuals)], f.Z.Row(j)[from:][:len(residuals)], f.width
+		for i, level := range codes {
+			sums[int(level)*width] += z[i] * residuals[i]
+		}
+	}
+}
+
 // deflate removes what γ explains.
 func (l *leastSquares) deflate(v []float64) {
 	for _, column := range l.basis {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/parallel"
 )
 
 // family is factors that nest, the finest first, and last γ, as a factor of one level.
@@ -26,6 +27,8 @@ type tier struct {
 	rows   kernel.Matrix
 	places []place
 	ends   []int // where each noise group's rows end
+	// coupling is how the other families' effects shift those rows' right sides.
+	coupling sparse
 }
 
 type place struct{ level, pivot int32 }
@@ -109,9 +112,6 @@ func (m *Model) formFamilies(ctx context.Context) error {
 			}
 			f.own = append(f.own, t.factor)
 		}
-		if err := f.reduce(ctx); err != nil {
-			return err
-		}
 		m.families = append(m.families, f)
 	}
 	for _, f := range m.factors {
@@ -119,17 +119,31 @@ func (m *Model) formFamilies(ctx context.Context) error {
 			m.families[0].own = append(m.families[0].own, f)
 		}
 	}
-	return nil
+	return parallel.ForEach(ctx, len(chains), 1, func() func(int) error {
+		return func(i int) error {
+			err := m.families[i].reduce(ctx)
+			if err == nil && !m.Nested() {
+				m.families[i].couple()
+			}
+			return err
+		}
+	})
 }
 
-// dot returns a row of tier d times x, without its right side.
-func (f *family) dot(d int, level int32, row, x []float64) (sum float64) {
+// path returns the part of x that a row of tier d covers. It uses space unless that is just γ.
+func (f *family) path(d int, level int32, x, space []float64) []float64 {
+	if d == len(f.tiers)-1 {
+		return x[:f.k]
+	}
+	return f.gatherPath(d, level, x, space[:0])
+}
+
+func (f *family) gatherPath(d int, level int32, x, path []float64) []float64 {
 	for ; d < len(f.tiers); d++ {
 		t := &f.tiers[d]
-		sum += dot(x[t.first+int(level)*t.width:][:t.width], row)
-		row, level = row[t.width:], t.parents[level]
+		path, level = append(path, x[t.first+int(level)*t.width:][:t.width]...), t.parents[level]
 	}
-	return sum
+	return path
 }
 
 // add adds a multiple of a row of tier d to x.
@@ -150,10 +164,9 @@ func (f *family) add(d int, level int32, multiple float64, row, x []float64) {
 // short is the length up to which a loop beats a call to a kernel.
 const short = 8
 
+// dot is for vectors that are mostly short. Unlike kernel.Dot, it is inlined.
 func dot(x, y []float64) (sum float64) {
-	if len(x) > short {
-		return kernel.Dot(x, y)
-	}
+	y = y[:len(x)]
 	for j, v := range x {
 		sum += v * y[j]
 	}

@@ -28,13 +28,20 @@ type Sampler struct {
 	proposals [][]proposal  // by family
 }
 
-// collapsed lists the elements of φ that a family moves. Many σ's are left to their own conditionals.
+// unknownNoise lists the unknown σ's.
+func (m *Model) unknownNoise() []int {
+	count, _ := slices.BinarySearch(m.unknown, len(m.Noise))
+	return m.unknown[:count]
+}
+
+// collapsed lists the elements of φ that a family moves. A σ is left to its
+// own conditional if it is one of many, or if its rows far outnumber the effects.
 func (f *family) collapsed() []int {
-	const mostNoise = 2
-	noise, _ := slices.BinarySearch(f.unknown, len(f.Noise))
+	const mostNoise, plenty = 2, 8
+	noise := len(f.unknownNoise())
 	return slices.DeleteFunc(slices.Clone(f.unknown), func(i int) bool {
 		if i < len(f.Noise) {
-			return noise > mostNoise
+			return noise > mostNoise || f.Noise[i].Count > plenty*float64(f.size)
 		}
 		return !slices.ContainsFunc(f.own, func(own *factor) bool { return own.scales <= i && i < own.to })
 	})
@@ -43,7 +50,7 @@ func (f *family) collapsed() []int {
 // NewSampler runs a pilot chain by slice sampling, which needs no tuning. The
 // chains proper then propose from a t fitted to it, at one factorisation a move.
 func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const searching, least, most, affordable = 5, 20, 500, 2e7
+	const searching, mostSearched, least, most, affordable = 3, 16, 20, 500, 2e7
 	cost, moved := m.SweepCost(), make([][]int, len(m.families))
 	for i, f := range m.families {
 		moved[i] = f.collapsed()
@@ -55,6 +62,9 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 	for sweep := -searching - length/8; sweep < length; sweep++ {
 		for family, elements := range moved {
 			current := state.enter(family)
+			if sweep < -length/8 && family == 0 && len(m.Noise) <= mostSearched {
+				elements = append(slices.Clone(m.unknownNoise()), elements...)
+			}
 			for _, i := range elements {
 				before, width := state.phi[i], widths[i]
 				if sweep < -length/8 {
@@ -89,7 +99,9 @@ func (m *Model) SweepCost() float64 {
 	cost := 0.0
 	for _, f := range m.families {
 		if cost += 3 * f.cost(); !m.Nested() {
-			cost += float64(m.Columns.Cols) * (0.3*float64(m.k) + float64(len(m.factors)+1))
+			for _, tier := range f.tiers {
+				cost += 0.7 * float64(len(tier.coupling.values))
+			}
 		}
 	}
 	return cost
@@ -160,7 +172,7 @@ func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float
 }
 
 func (c *Chain) sweep(rng *random.Stream) error {
-	const sliceEvery = 32
+	const sliceEvery = 64
 	c.sweeps++
 	for family, proposals := range c.sampler.proposals {
 		current, stale := c.enter(family), false

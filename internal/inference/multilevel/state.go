@@ -13,10 +13,16 @@ type state struct {
 	x, z      []float64
 	trees     []*tree
 	responses []response
+
+	// Where there are several families, each learns the residuals' sums of squares from the one before.
+	squares, peaks []float64 // by noise group; peaks are the largest since they were summed from the rows
+	entered        int       // the family whose response holds at x
+	handovers      int       // left before rounding may have built up
 }
 
 func (m *Model) newState() *state {
 	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size)}
+	s.squares, s.peaks = make([]float64, len(m.Noise)), make([]float64, len(m.Noise))
 	for _, f := range m.families {
 		y := f.data
 		if !m.Nested() {
@@ -30,6 +36,7 @@ func (m *Model) newState() *state {
 // copyFrom takes another state's value.
 func (s *state) copyFrom(other *state) {
 	copy(s.x, other.x)
+	s.handovers = 0
 	copy(s.phi, other.phi)
 	for _, f := range s.factors {
 		s.covariances[f.index].set(f, s.phi)
@@ -39,9 +46,29 @@ func (s *state) copyFrom(other *state) {
 // enter turns to a family, and returns what factorise does.
 func (s *state) enter(family int) float64 {
 	if !s.Nested() {
-		s.families[family].respond(&s.responses[family], s.x, s.z)
+		s.sumSquares()
+		s.trees[family].respond(&s.responses[family], s.x, s.squares)
+		s.entered = family
 	}
 	return s.factorise(family)
+}
+
+// sumSquares sets squares at x.
+func (s *state) sumSquares() {
+	const mostHandovers, mostFall = 256, 1e6
+	for g := 0; s.handovers > 0 && g < len(s.squares); g++ {
+		s.squares[g] = s.trees[s.entered].squares(g, &s.responses[s.entered], s.x)
+		if s.peaks[g] = max(s.peaks[g], s.squares[g]); !(s.peaks[g] < mostFall*s.squares[g]) {
+			s.handovers = 0
+		}
+	}
+	if s.handovers--; s.handovers < 0 {
+		for g := range s.squares {
+			s.squares[g] = s.rowSquares(g, s.x)
+		}
+		copy(s.peaks, s.squares)
+		s.handovers = mostHandovers
+	}
 }
 
 func (s *state) factorise(family int) float64 {
@@ -64,9 +91,8 @@ type ScaleError struct {
 
 func (ScaleError) Error() string { return "a scale is out of range" }
 
-// drawScales draws each scale given x. The last family must be the last entered.
+// drawScales draws each scale given x.
 func (s *state) drawScales(rng *random.Stream) error {
-	last := len(s.families) - 1
 	for g, noise := range s.Noise {
 		if noise.Prior == nil {
 			continue
@@ -75,7 +101,12 @@ func (s *state) drawScales(rng *random.Stream) error {
 		if s.Relative {
 			overlap = s.logOverlap()
 		}
-		s.phi[g] = math.Log(noise.Prior.Draw(rng, noise.Count, s.families[last].squares(g, &s.responses[last], s.x)))
+		squares := s.trees[s.entered].squares(g, &s.responses[s.entered], s.x)
+		for i := range noise.Dense.Rows {
+			residual := valueAt(noise.Dense.Row(i), s.x)
+			squares += residual * residual
+		}
+		s.phi[g] = math.Log(noise.Prior.Draw(rng, noise.Count, squares))
 		if s.Relative && s.Overlap != nil && s.logOverlap()-overlap < -rng.Exponential() {
 			s.phi[g] = before
 		}

@@ -15,13 +15,14 @@ type tree struct {
 	nodes []kernel.Matrix // each tier's rows, level by level; root is the last
 	root  kernel.Matrix   // over γ, with one more row for the residual
 
-	waiting kernel.Matrix // rows for the root, by column
-	count   int
-	row     []float64
+	waiting    kernel.Matrix // rows for the root, by column
+	count      int
+	posed      bool // the levels hold their priors, so that no pivot is 0
+	row, space []float64
 }
 
 func (f *family) newTree() *tree {
-	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span)}
+	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
 	t.waiting = kernel.NewMatrix(f.k+1, kernel.ChunkRows+8).Slice(0, f.k+1, 0, kernel.ChunkRows) // Columns a power of two apart would share cache sets.
 	for _, tier := range f.tiers[:len(f.tiers)-1] {
 		t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
@@ -39,14 +40,36 @@ func (t *tree) node(d int, level int32) kernel.Matrix {
 func (t *tree) insert(d int, level int32, row []float64) {
 	for ; d < len(t.tiers)-1; d++ {
 		tier := &t.tiers[d]
-		kernel.AddRow(t.node(d, level), row)
+		if size := tier.width * tier.span; t.posed && tier.span <= 2*short {
+			rotateShort(t.nodes[d].Data[int(level)*size:][:size], row)
+		} else {
+			kernel.AddRow(t.node(d, level), row)
+		}
 		row, level = row[tier.width:], tier.parents[level]
 	}
+	column, stride := t.waiting.Data[t.count:], t.waiting.Stride
 	for j, v := range row {
-		t.waiting.Set(j, t.count, v)
+		column[j*stride] = v
 	}
 	if t.count++; t.count == t.waiting.Cols {
 		t.flush()
+	}
+}
+
+// rotateShort is kernel.AddRow for short rows and positive pivots, where that function's calls and guards are most of its cost.
+func rotateShort(node, row []float64) {
+	for j := 0; len(node) > 0; j, node = j+1, node[len(row):] {
+		if b := row[j]; b != 0 {
+			upper, lower := node[j:len(row)], row[j:]
+			a := upper[0]
+			norm := math.Sqrt(a*a + b*b)
+			inverse := 1 / norm
+			c, s := a*inverse, b*inverse
+			upper[0], lower = norm, lower[:len(upper)]
+			for l := 1; l < len(upper); l++ {
+				upper[l], lower[l] = c*upper[l]+s*lower[l], c*lower[l]-s*upper[l]
+			}
+		}
 	}
 }
 
@@ -68,8 +91,8 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	if !(sum > math.Inf(-1)) {
 		return math.Inf(-1)
 	}
-	top := len(t.tiers) - 1
-	for d := range top {
+	t.posed = true
+	for d := range len(t.tiers) - 1 {
 		tier, rows := &t.tiers[d], t.nodes[d].Data
 		clear(rows[:tier.width*tier.span])
 		for j := range tier.width {
@@ -105,13 +128,40 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 // insertData inserts a noise group's reduced rows of tier d.
 func (t *tree) insertData(d, group int, weight float64, sides []float64) {
 	tier := &t.tiers[d]
-	row := t.row[:tier.span]
-	for i, to := tier.rowsOf(group); i < to; i++ {
-		for j, v := range tier.rows.Row(i) {
+	from, to := tier.rowsOf(group)
+	if len(t.tiers) == 2 && d == 0 && tier.width == 1 && len(t.Noise) == 1 && t.k <= 2*short {
+		t.insertScalars(weight, sides)
+		return
+	}
+	row, rows := t.row[:tier.span], tier.rows.Data[from*tier.rows.Stride:]
+	for i := from; i < to; i, rows = i+1, rows[tier.rows.Stride:] {
+		for j, v := range rows[:len(row)-1] {
 			row[j] = weight * v
 		}
 		row[len(row)-1] = weight * sides[i]
 		t.insert(d, tier.places[i].level, row)
+	}
+}
+
+// insertScalars is insertData for the commonest family, in which a level has one effect and meets one row.
+func (t *tree) insertScalars(weight float64, sides []float64) {
+	tier, nodes, waiting, stride := &t.tiers[0], t.nodes[0].Data, t.waiting.Data, t.waiting.Stride
+	prior, width, rows := nodes[0], tier.span-1, tier.rows.Data
+	for i, at := range tier.places {
+		row, node := rows[i*width:][:width], nodes[int(at.level)*(width+1):][:width+1]
+		b := weight * row[0]
+		norm := math.Sqrt(prior*prior + b*b)
+		inverse := weight / norm
+		c, s := prior*inverse, b*inverse
+		node[0] = norm
+		place := t.count
+		for j := 1; j < len(row); j, place = j+1, place+stride {
+			node[j], waiting[place] = s*row[j], c*row[j]
+		}
+		node[width], waiting[place] = s*sides[i], c*sides[i]
+		if t.count++; t.count == t.waiting.Cols {
+			t.flush()
+		}
 	}
 }
 
@@ -139,7 +189,7 @@ func (t *tree) addDenseRows(s *scales) {
 func logDiagonal(m kernel.Matrix, rows, height int) float64 {
 	sum, product := 0.0, 1.0
 	for i, j := 0, 0; i < rows; i++ {
-		if product *= m.At(i, j); product > 1e100 || product < 1e-100 {
+		if product *= m.Data[i*m.Stride+j]; product > 1e100 || product < 1e-100 {
 			sum, product = sum+math.Log(product), 1
 		}
 		if j++; j == height {
@@ -161,13 +211,17 @@ func (t *tree) solve(x, z []float64) {
 // solveEffects is solve, given γ.
 func (t *tree) solveEffects(x, z []float64) {
 	for d := len(t.tiers) - 2; d >= 0; d-- {
-		tier := &t.tiers[d]
+		tier, nodes := &t.tiers[d], t.nodes[d].Data
+		width, span, effects, z := tier.width, tier.span, x[tier.first:], z[tier.first:]
 		for level, parent := range tier.parents {
-			at := level * tier.width
-			own := x[tier.first+at:][:tier.width]
-			for j := len(own) - 1; j >= 0; j-- {
-				row := t.nodes[d].Row(at + j)
-				own[j] = (row[len(row)-1] + z[tier.first+at+j] - dot(own[j+1:], row[j+1:]) - t.dot(d+1, parent, row[len(own):], x)) / row[j]
+			at, above := level*width, t.path(d+1, parent, x, t.space)
+			for j := width - 1; j >= 0; j-- {
+				row := nodes[(at+j)*span:][:span]
+				sum := row[span-1] + z[at+j] - dot(above, row[width:])
+				for l := j + 1; l < width; l++ {
+					sum -= row[l] * effects[at+l]
+				}
+				effects[at+j] = sum / row[j]
 			}
 		}
 	}
@@ -179,7 +233,7 @@ func (t *tree) multiply(z, x []float64, side float64) {
 		tier := &t.tiers[d]
 		for i := range tier.Levels * tier.width {
 			row := t.nodes[d].Row(i)
-			z[tier.first+i] = t.dot(d, int32(i/tier.width), row, x) - side*row[len(row)-1]
+			z[tier.first+i] = dot(t.path(d, int32(i/tier.width), x, t.space), row) - side*row[len(row)-1]
 		}
 	}
 }
@@ -191,7 +245,7 @@ func (f *family) cost() float64 {
 	for d, tier := range f.tiers {
 		each := 3 + 0.15*k*k
 		for _, above := range f.tiers[d : len(f.tiers)-1] {
-			each += float64(above.width) * (12 + 0.3*float64(above.span))
+			each += float64(above.width) * (4 + 0.5*float64(above.span))
 		}
 		cost += float64(tier.rows.Rows) * each
 	}
