@@ -53,6 +53,9 @@ func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64
 	// With γ integrated out, σ sees count − k residuals.
 	b := &s.blocks[0]
 	count, squares := b.count-float64(s.k), b.Residual*b.Residual
+	if math.IsInf(squares, 0) {
+		return nil, "", 0, errOutOfRange
+	}
 	if prior, ok := b.prior.(InvChi2); ok {
 		nu, total := prior.Nu+count, prior.Squares+squares
 		e.scale, e.standard, e.unit = conjugateScale{Nu: nu, Sigma2: total / nu}, dist.StudentT{Nu: nu}, math.Sqrt(total/nu)
@@ -70,11 +73,23 @@ func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64
 	if err != nil {
 		return nil, "", 0, err
 	}
-	nodes := len(scale.Nodes)
-	e.scale, e.standard = scale, &normalMixture{
-		density: scale.Density, means: make([]float64, nodes), sds: scale.atNodes(), order: s.tails.scale[0], spreads: true,
-	}
+	standard := scale.timesNormal(s.tails.scale[0])
+	standard.far = sync.OnceValue(func() *normalMixture { return scale.far().timesNormal(standard.order) })
+	e.scale, e.standard = scale, standard
 	return e, Quadrature, logEvidence + scale.LogMass - count*math.Log(unit), nil
+}
+
+// Inflation sums the variance inflation factors of a Conjugate posterior's free
+// coefficients. Rounding their covariance matrix by a fraction ε changes the
+// variance of some combination by up to about ε times this.
+func (p *Posterior) Inflation() float64 {
+	e, sum := p.law.(*elliptical), 0.0
+	columns := e.sys.blocks[0].Rows.Transpose()
+	for j := range e.sys.k {
+		root := floats.Norm(e.frame.root.Row(j), 2) * floats.Norm(columns.Row(j), 2)
+		sum += root * root
+	}
+	return sum
 }
 
 // project returns a quantity's value at centre, and its slopes along root's columns.

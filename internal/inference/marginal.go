@@ -65,8 +65,9 @@ type normalMixture struct {
 	density    *quadrature.Density
 	location   float64
 	means, sds []float64
-	order      float64 // moments from this order do not exist
-	spreads    bool    // the sds grow with σ without end
+	order      float64               // moments from this order do not exist
+	spreads    bool                  // the sds grow with σ without end
+	far        func() *normalMixture // the same over the density's far tails; nil if this is that
 }
 
 func (m *normalMixture) Mean() float64 {
@@ -98,13 +99,15 @@ func (m *normalMixture) typical() (centre, width float64) {
 	return kernel.Dot(m.density.Weights, m.means), m.sds[m.density.Peak]
 }
 
-func (m *normalMixture) CDF(x float64) float64 {
-	mass, _ := m.tail(x-m.location, 1, 0)
-	return mass
-}
+func (m *normalMixture) CDF(x float64) float64 { return m.beyond(x, 1) }
 
-func (m *normalMixture) Survival(x float64) float64 {
-	mass, _ := m.tail(x-m.location, -1, 0)
+func (m *normalMixture) Survival(x float64) float64 { return m.beyond(x, -1) }
+
+func (m *normalMixture) beyond(x, side float64) float64 {
+	mass, _ := m.tail(x-m.location, side, 0)
+	if mass < quadrature.FarTail && m.far != nil && !math.IsInf(x, 0) {
+		return m.far().beyond(x, side)
+	}
 	return mass
 }
 
@@ -126,6 +129,9 @@ func (m *normalMixture) Quantile(p float64) float64 {
 	side, target := 1.0, p
 	if p > 0.5 {
 		side, target = -1, 1-p
+	}
+	if target < quadrature.FarTail && m.far != nil {
+		return m.far().Quantile(p)
 	}
 	// The mixture's quantile lies among its components'.
 	floor, low, high := 1e-14*target, math.Inf(1), math.Inf(-1)

@@ -1,10 +1,14 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/fault"
 	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
@@ -26,7 +30,13 @@ type mixture struct {
 	axes      []axis
 	scale     *tabulatedScale
 	transform func() *kernel.Affine
-	atNodes   func() (means, variances kernel.Matrix) // of each φⱼ, at each node of σ
+	near, far func() conditionals // over σ's density, and over its far tails too
+}
+
+// conditionals has the mean and the variance of each φⱼ, at each node of σ.
+type conditionals struct {
+	scale            *tabulatedScale
+	means, variances kernel.Matrix
 }
 
 type axis struct {
@@ -34,6 +44,9 @@ type axis struct {
 	pull        float64
 	conflict    float64 // the squared disagreement between the two kinds of row
 }
+
+var errOutOfRange = fault.New(fault.InvalidData, "",
+	"the data and priors together are beyond the range of a 64-bit number: rescale them to be nearer 1")
 
 func newMixture(ctx context.Context, s *system) (m *mixture, logEvidence float64, err error) {
 	// The basis is most accurate near the σ at which it is made, so follow the mode if it proves far off.
@@ -53,6 +66,9 @@ func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
 	b, k := &s.blocks[0], s.k
 	rows, ends := s.weightedRows([]float64{unit})
 	q, r := linear.Orthonormalise(rows)
+	if sum := floats.Sum(r.Data) + floats.Sum(q.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return nil, 0, errOutOfRange
+	}
 	f := newFrame(nil, r)
 	for i := range q.Rows {
 		q.Row(i)[k] *= r.At(k, k) // Now q is the rows over θ, with their residuals at the centre.
@@ -65,30 +81,36 @@ func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
 	m := &mixture{sys: s, centre: s.pins.Solution(f.centre), axes: make([]axis, k)}
 	m.root = s.pins.Lift(kernel.Product(f.root, directions.Transpose()))
 	m.transform = sync.OnceValue(func() *kernel.Affine { return kernel.NewAffine(m.root, m.centre) })
-	m.atNodes = sync.OnceValues(m.conditionals)
+	m.near = sync.OnceValue(func() conditionals { return m.conditionalsOver(m.scale) })
+	m.far = sync.OnceValue(func() conditionals { return m.conditionalsOver(m.scale.far()) })
 
 	// The ranks are known exactly, and say which of the smallest sines and cosines are zero.
-	dataAlong, fixedAlong := gradient(data, directions), gradient(fixed, directions)
 	anchored, fixedSquares := s.tails.anchors.Rank(), squaresOfLastColumn(fixed)
+	falling := kernel.NewMatrix(b.Rank, k)
+	for j := range b.Rank {
+		copy(falling.Row(j), directions.Row(k-1-j))
+	}
+	dataAlong, residual := residualsAlong(data, falling)
+	fixedAlong, _ := residualsAlong(fixed, directions.Slice(0, anchored, 0, k))
 	for j, angle := range angles {
 		a := axis{data: angle.Cos * angle.Cos, fixed: angle.Sin * angle.Sin}
+		// The two kinds of row pull equally at the centre. The weaker kind has the larger residual, and so the less rounding.
 		switch {
-		case j < k-b.Rank || a.data == 0:
+		case j < k-b.Rank:
 			a = axis{fixed: 1}
-		case j >= anchored || a.fixed == 0:
+		case j >= anchored:
 			a = axis{data: 1}
+		case a.fixed < a.data:
+			a.pull, a.conflict = -angle.Sin*fixedAlong[j], fixedAlong[j]*fixedAlong[j]/a.data
 		default:
-			// The two gradients cancel at the centre. The one from the weaker rows has the less rounding.
-			if a.pull = dataAlong[j]; a.fixed < a.data {
-				a.pull = -fixedAlong[j]
-			}
-			a.conflict = a.pull / a.data * a.pull / a.fixed
-			fixedSquares -= a.conflict * a.data
+			z := dataAlong[k-1-j]
+			a.pull, a.conflict = angle.Cos*z, z*z/a.fixed
 		}
+		fixedSquares -= a.conflict * a.data
 		m.axes[j] = a
 	}
 
-	squares := b.Residual / unit * b.Residual / unit
+	squares := residual * residual
 	m.scale, err = tabulate(s, unit, func(u, t float64) float64 {
 		misfit, logDet, det := squares*t, 0.0, 1.0
 		for _, a := range m.axes {
@@ -106,17 +128,24 @@ func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
 	return m, s.logConstant - f.logDet - fixedSquares/2 - b.count*math.Log(unit) + m.scale.LogMass, nil
 }
 
-// gradient returns Xᵀy for rows [X y], along each direction.
-func gradient(rows, directions kernel.Matrix) []float64 {
-	k := directions.Cols
-	sum, along := make([]float64, k), make([]float64, k)
+// residualsAlong resolves y, for rows [X y], along Xv for each direction v, and
+// returns the norm of what is left. The Xv must be orthogonal and in falling order
+// of size. One so small that it is all rounding still gets its share of y, since
+// it is made orthogonal to those before it.
+func residualsAlong(rows, directions kernel.Matrix) (along []float64, rest float64) {
+	k, n := directions.Cols, directions.Rows
+	images := kernel.NewMatrix(rows.Rows, n+1)
+	kernel.NewAffine(rows.Slice(0, rows.Rows, 0, k), nil).Apply(images.Slice(0, rows.Rows, 0, n), directions.Transpose(), nil)
+	r := kernel.NewMatrix(n+1, n+1)
 	for i := range rows.Rows {
-		kernel.Axpy(rows.At(i, k), rows.Row(i)[:k], sum)
+		images.Set(i, n, rows.At(i, k))
+		kernel.AddRow(r, images.Row(i))
 	}
+	along = make([]float64, n)
 	for j := range along {
-		along[j] = kernel.Dot(directions.Row(j), sum)
+		along[j] = r.At(j, n)
 	}
-	return along
+	return along, r.At(n, n)
 }
 
 func squaresOfLastColumn(m kernel.Matrix) float64 {
@@ -127,32 +156,44 @@ func squaresOfLastColumn(m kernel.Matrix) float64 {
 	return sum
 }
 
-func (m *mixture) conditionals() (means, variances kernel.Matrix) {
-	means, variances = kernel.NewMatrix(len(m.axes), len(m.scale.Nodes)), kernel.NewMatrix(len(m.axes), len(m.scale.Nodes))
-	for i, u := range m.scale.Nodes {
+func (m *mixture) conditionalsOver(scale *tabulatedScale) conditionals {
+	c := conditionals{scale, kernel.NewMatrix(len(m.axes), len(scale.Nodes)), kernel.NewMatrix(len(m.axes), len(scale.Nodes))}
+	for i, u := range scale.Nodes {
 		t := math.Exp(-2 * u)
 		for j, a := range m.axes {
 			variance := 1 / (t*a.data + a.fixed)
-			means.Set(j, i, a.pull*(t-1)*variance)
-			variances.Set(j, i, variance)
+			c.means.Set(j, i, a.pull*(t-1)*variance)
+			c.variances.Set(j, i, variance)
 		}
 	}
-	return means, variances
+	return c
 }
 
 func (m *mixture) marginal(q Quantity) dist.Continuous {
+	mix := m.marginalOver(m.near(), q)
+	mix.far = sync.OnceValue(func() *normalMixture { return m.marginalOver(m.far(), q) })
+	return mix
+}
+
+func (m *mixture) marginalOver(c conditionals, q Quantity) *normalMixture {
 	location, slopes := project(q, m.centre, m.root)
 	if isZero(m.sys.unanchored(q.Linear)) {
 		clear(slopes[m.sys.tails.anchors.Rank():]) // Rounding here would grow with σ.
 	}
-	axisMeans, axisVariances := m.atNodes()
-	means, variances := make([]float64, len(m.scale.Nodes)), make([]float64, len(m.scale.Nodes))
-	kernel.Combine(means, axisMeans, slopes)
+	means, variances := make([]float64, len(c.scale.Nodes)), make([]float64, len(c.scale.Nodes))
+	kernel.Combine(means, c.means, slopes)
+	size := cmp.Or(floats.Norm(slopes, math.Inf(1)), 1) // keeps the squares in range
 	for j, slope := range slopes {
-		slopes[j] = slope * slope
+		slopes[j] = (slope / size) * (slope / size)
 	}
-	kernel.Combine(variances, axisVariances, slopes)
-	return m.scale.mix(m.sys, q, location, means, variances)
+	kernel.Combine(variances, c.variances, slopes)
+	if len(q.Shocks) > 0 {
+		floats.Scale(size*size, variances)
+		size = 1
+	}
+	mix := c.scale.mix(m.sys, q, location, means, variances)
+	floats.Scale(size, mix.sds)
+	return mix
 }
 
 func (m *mixture) scaleMarginals() (sigma, sigma2 Marginal) { return m.scale.marginals() }

@@ -101,3 +101,13 @@ func (t *tabulatedScale) atNodes() []float64 {
 	}
 	return sigmas
 }
+
+// far returns the same law on nodes that resolve its far tails. It is not for drawing.
+func (t *tabulatedScale) far() *tabulatedScale {
+	return &tabulatedScale{Density: t.Far(), unit: t.unit}
+}
+
+// timesNormal returns the distribution of σ·z, whose moments end at the given order.
+func (t *tabulatedScale) timesNormal(order float64) *normalMixture {
+	return &normalMixture{density: t.Density, means: make([]float64, len(t.Nodes)), sds: t.atNodes(), order: order, spreads: true}
+}

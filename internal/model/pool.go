@@ -66,6 +66,10 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 		if !(level+scatter < 1e150) {
 			return group, fault.New(fault.InvalidData, "/data", "the terms of the model are too large to be squared: rescale the columns or the weights")
 		}
+		// A residual may be as small as the response's rounding, and is squared.
+		if size := level + scatter; j == width-1 && size > 0 && size < 1e-130 {
+			return group, fault.New(fault.InvalidData, "/data", "the response is too small to be squared: rescale it or the weights")
+		}
 		group.Data.Rounding[j] = stored*level + computed*scatter
 	}
 	return group, nil

@@ -28,6 +28,9 @@ func OneSample(ctx context.Context, sample Sample, prior *NormalInvChi2) (*Model
 	if err != nil {
 		return nil, err
 	}
+	if sample.N > 1 && sample.Variance > 0 {
+		clear(group.Data.Rounding) // A stated variance is real, however small it is beside the mean.
+	}
 	variance, err := invChi2(prior.Nu, prior.Sigma2, "/prior")
 	if err != nil {
 		return nil, err

@@ -1,6 +1,14 @@
 package report
 
 import (
+	"math"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/fault"
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
 	"credence/internal/model"
@@ -19,6 +27,37 @@ func (p *plan) priorUsed() any {
 	return &used
 }
 
+// mostInflation is the collinearity at which a covariance matrix, in float64,
+// still gives the variance of every combination to about five digits. Far past
+// it the matrix reads back as singular, which would pin what the data left open.
+const mostInflation = 1e11
+
+// checkNextPrior refuses a posterior that nextPrior cannot write in finite numbers, and warns where it leaves one out.
+func (s *summarizer) checkNextPrior() error {
+	c := s.posterior.Conjugate()
+	switch {
+	case c == nil:
+		return nil
+	case !isFinite(c.Sigma2):
+		return errOverflow("sigma2")
+	case !s.model.Core.Relative:
+		return nil
+	}
+	for j, name := range s.model.Core.Names {
+		if sd := floats.Norm(c.Root.Row(j), 2); !isFinite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
+			return errOverflow(name)
+		}
+	}
+	if s.posterior.Inflation() > mostInflation {
+		s.summary.Warnings = append(s.summary.Warnings, Warning{"posterior_omitted",
+			"the summary is sound, but 'posterior' is left out: the coefficients are so nearly collinear that their covariance matrix, " +
+				"sent back as a prior, would give a wrong answer. Subtract a typical value from any column that is large beside its spread, such as a timestamp"})
+	}
+	return nil
+}
+
+func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
 // nextPrior returns a conjugate posterior in the form that a later request takes as its prior, or nil.
 func (p *plan) nextPrior() any {
 	c := p.posterior.Conjugate()
@@ -27,7 +66,7 @@ func (p *plan) nextPrior() any {
 		return nil
 	case p.model.OneSample != nil:
 		return &model.NormalInvChi2{Mu: c.Mean[0], Kappa: p.model.OneSample.Kappa + p.model.N, Nu: c.Nu, Sigma2: c.Sigma2}
-	case !p.model.Core.Relative:
+	case !p.model.Core.Relative || p.posterior.Inflation() > mostInflation:
 		return nil
 	}
 	covariance := kernel.Product(c.Root, c.Root.Transpose())
@@ -61,4 +100,17 @@ func (p *plan) explain() *Explanation {
 		e.DegreesOfFreedom = d
 	}
 	return e
+}
+
+// MarshalJSONTo writes the explanation. It shows every coefficient and prior,
+// selected or not, so it can hold an overflow that no marginal has revealed.
+func (e *Explanation) MarshalJSONTo(enc *jsontext.Encoder) error {
+	for _, row := range append([][]float64{e.BetaHat, e.Y}, e.X...) {
+		if slices.ContainsFunc(row, func(v float64) bool { return !isFinite(v) }) {
+			return fault.New(fault.InvalidData, "/explain",
+				"the explanation holds a value beyond the range of a 64-bit number: rescale the data and priors to be nearer 1")
+		}
+	}
+	type plain Explanation
+	return json.MarshalEncode(enc, (*plain)(e))
 }

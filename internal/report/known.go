@@ -12,6 +12,9 @@ import (
 
 // describeKnown describes the entries whose marginals are known, and returns the others.
 func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entry, error) {
+	if err := s.checkNextPrior(); err != nil {
+		return nil, err
+	}
 	grain := 256
 	if s.posterior.Method == inference.Quadrature {
 		grain = 4
@@ -30,7 +33,8 @@ func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entr
 			} else if location, scale = shifted.Location, shifted.Scale; standard.quantiles == nil {
 				standard = s.figuresOf(shifted.Standard)
 			}
-			if math.IsNaN(location-location+scale-scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
+			if point, ok := marginal.(inference.Point); ok && !isFinite(float64(point)) ||
+				!isFinite(location) || !isFinite(scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
 				return errOverflow(e.name)
 			}
 			*e.into = Marginal{

@@ -127,7 +127,7 @@ func (e *Echelon) clean(column int, value, terms float64) float64 {
 	if column == e.unknowns {
 		tolerance = cancelledRight
 	}
-	if math.Abs(value) <= tolerance*terms {
+	if math.Abs(value) <= tolerance*terms && !math.IsInf(value, 0) {
 		return 0
 	}
 	return value

@@ -126,7 +126,11 @@ func Reveal(data Rows) Fit {
 			c[i] = (r.At(i, at) - kernel.Dot(r.Row(i)[i+1:at], c[i+1:at])) / r.At(i, i)
 			tolerance += math.Abs(c[i]) * data.Rounding[used[i]]
 		}
-		if math.Abs(r.At(at, at)) > tolerance {
+		if math.IsNaN(r.At(at, at)) {
+			r.Set(at, at, math.Inf(1))
+		}
+		// An overflow is no exact fit: it is kept, for the caller to refuse.
+		if size := math.Abs(r.At(at, at)); size > tolerance || size > 0 && !(tolerance < math.Inf(1)) {
 			kept = append(kept, at)
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/integrate/quad"
 )
@@ -19,7 +20,11 @@ const (
 	reach      = 120 // |u| at most; e^(4·reach) is still a float64
 	negligible = 50  // a panel this far below the peak, in logs, is left out
 	order      = 8   // Gauss–Legendre nodes a panel
+	deepest    = 700 // how far below the peak, in logs, a weight is still a normal float64
 )
+
+// FarTail is the probability under which a tail needs a Density's Far.
+const FarTail = 1e-10
 
 // ErrSpread marks a density with real mass beyond the range that floats can cover.
 var ErrSpread = errors.New("the density is spread over too many orders of magnitude")
@@ -43,6 +48,7 @@ type Density struct {
 	log    func(u float64) float64
 	tail   float64
 	panels []panel
+	far    func() *Density // nil if this is one
 }
 
 type panel struct {
@@ -58,10 +64,22 @@ type point struct{ u, log float64 }
 func New(logDensity func(u float64) float64, tail float64) (*Density, error) {
 	d := &Density{log: logDensity, tail: tail}
 	points := d.survey()
+	d.far = sync.OnceValue(func() *Density {
+		far := &Density{log: logDensity, tail: tail}
+		_ = far.tabulate(points, deepest) // It has the same ends and the same mass, so it fails only where d did.
+		return far
+	})
+	return d, d.tabulate(points, 0)
+}
 
+// Far returns the same density on many more nodes, which resolve tails as small as a float64 can hold.
+func (d *Density) Far() *Density { return d.far() }
+
+// tabulate lays panels between surveyed points, at their finest down to the given depth below the peak.
+func (d *Density) tabulate(points []point, fine float64) error {
 	power := 0.0
 	for _, p := range []float64{1, 2, 4} {
-		if p < tail {
+		if p < d.tail {
 			power = p
 		}
 	}
@@ -73,9 +91,9 @@ func New(logDensity func(u float64) float64, tail float64) (*Density, error) {
 		tiltedTop = max(tiltedTop, p.log+power*p.u)
 	}
 	if ends := max(points[0].log, points[len(points)-1].log); !(ends < top-16) {
-		return nil, ErrSpread
+		return ErrSpread
 	}
-	depth := func(p point) float64 { return min(top-p.log, tiltedTop-p.log-power*p.u) }
+	depth := func(p point) float64 { return max(0, min(top-p.log, tiltedTop-p.log-power*p.u)-fine) }
 
 	var cover func(left, right point, splits int)
 	cover = func(left, right point, splits int) {
@@ -93,7 +111,7 @@ func New(logDensity func(u float64) float64, tail float64) (*Density, error) {
 		p := panel{from: left.u, to: right.u}
 		for i, x := range abscissas {
 			u := p.from + x*(p.to-p.from)
-			weight := weights[i] * (p.to - p.from) * math.Exp(logDensity(u)-top)
+			weight := weights[i] * (p.to - p.from) * math.Exp(d.log(u)-top)
 			d.Nodes, d.Weights = append(d.Nodes, u), append(d.Weights, weight)
 			p.mass += weight
 		}
@@ -105,9 +123,9 @@ func New(logDensity func(u float64) float64, tail float64) (*Density, error) {
 	d.normalise(top)
 	d.Peak, _ = slices.BinarySearch(d.Nodes, mode)
 	if math.IsNaN(d.LogMass) || math.IsInf(d.LogMass, 0) {
-		return nil, ErrSpread
+		return ErrSpread
 	}
-	return d, nil
+	return nil
 }
 
 func (d *Density) at(u float64) point { return point{u, d.log(u)} }
@@ -206,21 +224,41 @@ func (d *Density) integrate(from, to float64) float64 {
 	return sum * (to - from)
 }
 
+// outside returns the mass past an end of the reach, where the density falls exponentially, and the rate of that fall.
+func (d *Density) outside(end float64) (mass, rate float64) {
+	if rate = d.log(end-math.Copysign(1, end)) - d.log(end); !(rate > 0) {
+		return 0, 0
+	}
+	return d.pdf(end) / rate, rate
+}
+
 // Quantile returns the u below which lies the fraction p of the mass.
 func (d *Density) Quantile(p float64) float64 {
+	if min(p, 1-p) < FarTail && d.far != nil {
+		return d.far().Quantile(p)
+	}
+	end, rest := -float64(reach), p
+	if p >= 0.5 {
+		end, rest = reach, 1-p
+	}
+	outside, rate := d.outside(end)
+	if rest <= outside {
+		return end + math.Copysign(math.Log(outside/rest)/rate, end)
+	}
+	rest -= outside
 	// Each half is measured from its own end, to keep small tails exact.
 	at := slices.IndexFunc(d.panels, func(in panel) bool {
 		if p < 0.5 {
-			return in.below+in.mass >= p
+			return in.below+in.mass >= rest
 		}
-		return in.above < 1-p
+		return in.above < rest
 	})
 	in := d.panels[at]
 	return Solve(in.from, in.to, (in.from+in.to)/2, func(u float64) (excess, slope float64) {
 		if p < 0.5 {
-			return in.below + d.integrate(in.from, u) - p, d.pdf(u)
+			return in.below + d.integrate(in.from, u) - rest, d.pdf(u)
 		}
-		return 1 - p - in.above - d.integrate(u, in.to), d.pdf(u)
+		return rest - in.above - d.integrate(u, in.to), d.pdf(u)
 	}, 1e-9*(in.to-in.from))
 }
 

@@ -53,3 +53,15 @@ func TestADensityTooWideToHoldIsRefused(t *testing.T) {
 	_, err := New(func(u float64) float64 { return -0.01*u - math.Exp(-2*u) }, 0.01)
 	require.ErrorIs(t, err, ErrSpread)
 }
+
+func TestFarQuantiles(t *testing.T) {
+	normal, err := New(distuv.Normal{Mu: 1, Sigma: 0.1}.LogProb, math.Inf(1))
+	require.NoError(t, err)
+	// The logistic's tails go on past the reach.
+	logistic, err := New(func(u float64) float64 { return -2 * math.Log(math.Cosh(u/2)) }, 1)
+	require.NoError(t, err)
+	for _, p := range []float64{1e-300, 1e-100, 1e-52, 1e-25, 1e-11, 1 - 1e-15} {
+		assert.InEpsilon(t, min(p, 1-p), math.Erfc(math.Abs(normal.Quantile(p)-1)/0.1/math.Sqrt2)/2, 1e-6)
+		assert.InDelta(t, math.Log(p/(1-p)), logistic.Quantile(p), 1e-6)
+	}
+}

@@ -1,0 +1,119 @@
+package test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const threeColumns = `"data": {"columns": {"a": [1, 2, 3, 4, 5, 6, 7, 8], "b": [2, 1, 4, 3, 7, 5, 1, 2], "c": [0, 1, 1, 0, 3, 1, 2, 2],
+	"y": [3.1, 2.7, 7.4, 6.6, 12.5, 10.7, 8.9, 9.1]}}, "formula": "y ~ a + b + c"`
+
+func TestNoiseGroupsThatRepeatAreRefused(t *testing.T) {
+	r := newClient(t).post("/v1/regression", `{"formula": "y ~ x", "noise": {"groups": "g"},
+		"data": {"columns": {"x": [1, 2, 1, 2, 1, 3], "y": [1, 3, 1, 3, 2, 4], "g": ["a", "a", "b", "b", "c", "c"]}},
+		"prior": {"sigma": {"family": "half_t", "nu": 3, "scale": 1}}}`).refused(http.StatusUnprocessableEntity, "improper_posterior")
+	assert.Contains(t, r.at("detail"), "'a', 'b' exactly")
+}
+
+func TestAPosteriorIsGivenOnlyIfItReadsBack(t *testing.T) {
+	c := newClient(t)
+	fit := func(origin float64, from, to int, prior map[string]any) *reply {
+		var x, y []float64
+		for i := from; i < to; i++ {
+			x, y = append(x, origin+float64(i)), append(y, 0.5*float64(i)+math.Sin(float64(i)))
+		}
+		prior["relative_to_sigma"] = true
+		data := map[string]any{"columns": map[string]any{"x": x, "y": y}}
+		return c.post("/v1/regression", map[string]any{"data": data, "formula": "y ~ x", "prior": prior}).ok()
+	}
+	for _, origin := range []float64{0, 2000, 5e5} {
+		p := fit(origin, 0, 10, map[string]any{}).at("posterior").(map[string]any)
+		updated := fit(origin, 10, 20, map[string]any{
+			"joint": map[string]any{"names": p["names"], "mean": p["mean"], "covariance": p["covariance"]},
+			"sigma": map[string]any{"family": "inv_chi2", "nu": p["nu"], "sigma2": p["sigma2"]},
+		})
+		whole := fit(origin, 0, 20, map[string]any{})
+		for _, figure := range []string{"mean", "sd"} {
+			assert.InEpsilon(t, whole.number("parameters", "x", figure), updated.number("parameters", "x", figure), 1e-5)
+		}
+	}
+	for _, origin := range []float64{1e7, 1.7e9} {
+		r := fit(origin, 0, 10, map[string]any{})
+		assert.NotContains(t, r.at(), "posterior")
+		assert.Equal(t, "posterior_omitted", r.at("warnings", 0, "code"))
+	}
+}
+
+func TestWhatAFloatCannotHoldIsRefused(t *testing.T) {
+	const (
+		tinyX   = `"data": {"x": [[1e-160, 1], [2e-160, 1], [4e-160, 1]], "y": [1, 3, 2]}`
+		plain   = `"data": {"x": [[1, 1], [2, 1], [3, 1], [5, 1]], "y": [1, 3, 2, 5]}`
+		hugePin = `"1e-300*x1": {"mean": 1e50, "sd": 0}`
+	)
+	c := newClient(t)
+	for name, request := range map[string]string{
+		"a covariance":         tinyX + `, "prior": {"relative_to_sigma": true}`,
+		"a tiny response":      `"data": {"x": [[1], [1], [1]], "y": [1e-200, 3e-200, 2e-200]}`,
+		"a pin":                plain + `, "prior": {"coefficients": {` + hugePin + `}}`,
+		"a pin, by quadrature": plain + `, "prior": {"coefficients": {` + hugePin + `, "x2": {"mean": 0, "sd": 1}}}`,
+		"a derived point":      plain + `, "prior": {"coefficients": {"x1": {"mean": 1e50, "sd": 0}}}, "derived": {"d": "1e300*x1"}`,
+		"an explanation":       `"data": {"x": [[1e-300], [2e-300], [4e-300]], "y": [1e20, 3e20, 2e20]}, "select": ["sigma"], "explain": true`,
+	} {
+		t.Log(name)
+		r := c.post("/v1/regression", "{"+request+"}").refused(http.StatusUnprocessableEntity, "invalid_data")
+		assert.Contains(t, r.at("detail"), "rescale", name)
+	}
+}
+
+func TestATightContrastEqualsThePin(t *testing.T) {
+	c := newClient(t)
+	for _, others := range []string{`"c": {"mean": 0, "sd": 1}`, `"a": {"mean": 0, "sd": 1}, "b": {"mean": 0, "sd": 1}`} {
+		fit := func(sd float64) *reply {
+			return c.post("/v1/regression", fmt.Sprintf(
+				`{%s, "prior": {"coefficients": {"a - 0.3*b": {"mean": 0.3, "sd": %g}, %s}}}`, threeColumns, sd, others)).ok()
+		}
+		pinned := fit(0)
+		for _, sd := range []float64{1e-14, 1e-18, 1e-40, 1e-100} {
+			tight := fit(sd)
+			require.Equal(t, "quadrature", tight.at("method"))
+			for _, name := range []string{"a", "c", "sigma"} {
+				for _, figure := range []string{"mean", "sd"} {
+					assert.InEpsilon(t, pinned.number("parameters", name, figure), tight.number("parameters", name, figure), 1e-8, "%s at %g", name, sd)
+				}
+			}
+		}
+	}
+}
+
+// Priors this wide leave the closed form of the flat ones, even far out.
+func TestQuadratureReachesFarTails(t *testing.T) {
+	c := newClient(t)
+	fit := func(prior string) *reply {
+		return c.post("/v1/regression", `{`+threeColumns+`, "quantiles": [1e-15, 1e-60], "hypotheses": ["a > 1e12"], "prior": {`+prior+`}}`).ok()
+	}
+	exact := fit(`"sigma": {"family": "flat"}`)
+	for _, prior := range []string{
+		`"sigma": {"family": "half_normal", "scale": 1e60}`,
+		`"sigma": {"family": "flat"}, "default": {"mean": 0, "sd": 1e60}`,
+	} {
+		r := fit(prior)
+		require.Equal(t, "quadrature", r.at("method"))
+		for _, path := range [][]any{
+			{"parameters", "sigma", "quantiles", "1e-15"}, {"parameters", "sigma", "quantiles", "1e-60"},
+			{"parameters", "a", "quantiles", "1e-15"}, {"parameters", "a", "quantiles", "1e-60"},
+			{"hypotheses", 0, "probability"},
+		} {
+			assert.InEpsilon(t, exact.number(path...), r.number(path...), 1e-6, "%v under %s", path, prior)
+		}
+	}
+}
+
+func TestAStatedVarianceOwesNothingToTheMean(t *testing.T) {
+	r := newClient(t).post("/v1/normal", `{"data": {"n": 5, "mean": 1e15, "variance": 0.001}}`).ok()
+	assert.InEpsilon(t, 0.001, r.number("posterior", "sigma2"), 1e-12)
+}
