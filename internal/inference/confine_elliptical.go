@@ -20,15 +20,7 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 	if err != nil {
 		return err
 	}
-	k, d := float64(c.sys.k), float64(region.Dims)
-	completing := 10 + k*(1.5+0.06*float64(len(c.sys.names)))
-	complete := func(coordinates truncated.Coordinates) func(truncated.Sampler) Sampler {
-		moved := f.moved(coordinates)
-		transform := kernel.NewAffine(c.sys.pins.Lift(moved.root), c.sys.pins.Solution(moved.centre))
-		return func(source truncated.Sampler) Sampler {
-			return &completer{source: source, dims: region.Dims, transform: transform, coefficients: len(c.sys.names), z: kernel.NewMatrix(c.sys.k, tile)}
-		}
-	}
+	completing := 10 + float64(c.sys.k)*(1.5+0.06*float64(len(c.sys.names)))
 
 	rejection := truncated.NewRejection(region, scale)
 	rejection.Rate, err = c.tryRejection(rejection.Cost(), func(proposals int) (accepted, proposed int, err error) {
@@ -39,11 +31,11 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 		return err
 	}
 	if rejection.Rate > 0 {
-		finish := complete(truncated.Coordinates{})
+		finish := c.sys.completion(f, region.Dims)
 		c.consider(candidate{name: "rejection", cost: completing + rejection.Cost()/rejection.Rate,
 			newSampler: func(int) Sampler { return finish(rejection.NewSampler()) }})
 	}
-	if rejection.Rate >= conflictLevel && (c.options.Rejection || c.best.cost < completing+100*(d+1)) {
+	if rejection.Rate >= conflictLevel && (c.options.Rejection || c.best.cost < completing+100*float64(region.Dims+1)) {
 		return nil
 	}
 
@@ -63,7 +55,7 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 	}
 	c.noteIfNarrow(estimate)
 	if tilting != nil && tilting.Rate > 0 {
-		finish := complete(tilting.Coordinates())
+		finish := c.sys.completion(f.moved(tilting.Coordinates()), region.Dims)
 		c.consider(candidate{name: "tilting", cost: completing + tilting.Cost()/tilting.Rate,
 			newSampler: func(int) Sampler { return finish(tilting.NewSampler()) }})
 	}
@@ -73,7 +65,7 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 		if ideal := (candidate{cost: completing + chain.Cost(), warmUp: 1}); c.best.price(c.options.Draws) < ideal.price(c.options.Draws)+pilotWorth {
 			break
 		}
-		finish := complete(chain.Coordinates())
+		finish := c.sys.completion(f.moved(chain.Coordinates()), region.Dims)
 		time, err := c.tryChain(ctx, completing+chain.Cost(), func(_, steps int) Sampler { return finish(chain.NewSampler(steps)) })
 		if err != nil || time < 3 {
 			return err
@@ -96,6 +88,14 @@ func pilotTilting(ctx context.Context, centre *truncated.Centre, scale truncated
 	}
 	estimate, err := tilting.Pilot(ctx, seed)
 	return tilting, estimate, err
+}
+
+// completion returns what makes a completer of a sampler of a frame's first dims coordinates.
+func (s *system) completion(f frame, dims int) func(truncated.Sampler) Sampler {
+	transform := kernel.NewAffine(s.pins.Lift(f.root), s.pins.Solution(f.centre))
+	return func(source truncated.Sampler) Sampler {
+		return &completer{source: source, dims: dims, transform: transform, coefficients: len(s.names), z: kernel.NewMatrix(s.k, tile)}
+	}
 }
 
 // completer turns draws of the constrained coordinates into whole draws.

@@ -113,19 +113,25 @@ func ellipticalProbability(ctx context.Context, s *system, in *inequalities, eff
 	if err != nil {
 		return outOfReach, err
 	}
-	scale := e.unrestrictedScale()
-	region, _, err := in.place(ctx, e.frame, scale.Mode(0, 0))
+	centre, _, err := in.settle(ctx, e)
 	if err != nil {
 		return outOfReach, err
+	}
+	return truncated.Probability(ctx, centre, e.unrestrictedScale(), effort)
+}
+
+// settle returns the region's centre at the σ that is typical within it, and the frame that it is in.
+func (in *inequalities) settle(ctx context.Context, e *elliptical) (*truncated.Centre, frame, error) {
+	scale := e.unrestrictedScale()
+	region, f, err := in.place(ctx, e.frame, scale.Mode(0, 0))
+	if err != nil {
+		return nil, f, err
 	}
 	centre, err := region.NewCentre(ctx, scale.Mode(0, 0))
-	if err == nil {
-		err = centre.Settle(ctx, scale)
-	}
 	if err != nil {
-		return outOfReach, err
+		return nil, f, err
 	}
-	return truncated.Probability(ctx, centre, scale, effort)
+	return centre, f, centre.Settle(ctx, scale)
 }
 
 // countDraws estimates a probability as the share of draws in the region, in separate chains.

@@ -32,10 +32,27 @@ type Region struct {
 // NewRegion takes slabs of the given rank over γ = centre + root·x, where x is
 // of the order of sigma. It rotates root in place, so that they constrain only
 // its first rank columns.
-//
-// Rows enter the basis least probable first, given the means of those before
-// (Gibson, Glasbey and Elston 1994), which suits every sampler here.
 func NewRegion(ctx context.Context, slabs []polytope.Slab, rank int, centre []float64, root kernel.Matrix, sigma float64) (*Region, error) {
+	r, err := triangulate(ctx, slabs, rank, centre, root, sigma, nil)
+	if err != nil || len(slabs) == rank {
+		return r, err
+	}
+	// The basis should have the walls that hold the mass in, and only the centre shows which those are.
+	c, err := r.NewCentre(ctx, sigma)
+	if err != nil {
+		return nil, err
+	}
+	stiffness := make([]float64, len(slabs))
+	for i, b := range c.barriers {
+		stiffness[r.Slabs[i]] = 0.01 + math.Sqrt(max(1/b.variance-1, 0))*norm(r.rows.Row(i))
+	}
+	return triangulate(ctx, slabs, rank, centre, root, sigma, stiffness)
+}
+
+// triangulate makes a Region. Rows enter the basis least probable first, given the
+// means of those before (Gibson, Glasbey and Elston 1994), which suits every
+// sampler here; or, if slabs have a stiffness, by how much of it those before leave.
+func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []float64, root kernel.Matrix, sigma float64, stiffness []float64) (*Region, error) {
 	m := len(slabs)
 	r := &Region{Dims: rank, Slabs: make([]int, m), rows: kernel.NewMatrix(m, root.Cols), start: make([]float64, rank)}
 	atCentre, norms := make([]float64, m), make([]float64, m)
@@ -66,11 +83,17 @@ func NewRegion(ctx context.Context, slabs []polytope.Slab, rank int, centre []fl
 		next, least := j, math.Inf(1)
 		for i := j; i < m; i++ {
 			// A row that those before all but determine makes a poor axis.
-			if spreads[i]/norms[order[i]] >= min(1e-7, widest/100) {
-				v, tilt := view(i, sigma*spreads[i])
-				if logMass := v.logMass(tilt) - tilt*tilt/2; logMass < least {
-					next, least = i, logMass
-				}
+			share := spreads[i] / norms[order[i]]
+			if share < min(1e-7, widest/100) {
+				continue
+			}
+			v, tilt := view(i, sigma*spreads[i])
+			score := v.logMass(tilt) - tilt*tilt/2
+			if stiffness != nil {
+				score = -stiffness[order[i]] * share
+			}
+			if score < least {
+				next, least = i, score
 			}
 		}
 		order[j], order[next] = order[next], order[j]

@@ -14,7 +14,8 @@ type Axes int
 
 const (
 	// AlongWalls moves one basis row at a time. That is the cheapest, and
-	// nearly independent where most walls press on the mass.
+	// nearly independent where most walls press on the mass. Where walls are
+	// too oblique for it, the walk is Rounded instead.
 	AlongWalls Axes = iota
 	// Rounded moves along the axes of the restricted distribution's own
 	// covariance, so that a narrow or oblique region looks round.
@@ -38,7 +39,8 @@ func (c *Centre) NewWalk(axes Axes) *Walk {
 	d := c.Dims
 	w := &Walk{Centre: c, Basis: c.Spread()}
 	effects := kernel.Product(c.rows, w.Basis)
-	if axes == AlongWalls {
+	// A direction that barely moves from the centre would pass every diagnostic, so it is ruled out here.
+	if axes == AlongWalls && inflation(effects.Slice(0, d, 0, d)) < mostInflation {
 		steps := kernel.NewMatrix(d, d)
 		for j := range d {
 			steps.Set(j, j, w.Basis.At(j, j))
@@ -74,6 +76,20 @@ func (c *Centre) NewWalk(axes Axes) *Walk {
 		}
 	}
 	return w
+}
+
+// mostInflation makes for an autocorrelation time of about 15 sweeps.
+const mostInflation = 8
+
+// inflation is the largest ratio of an element's variance to its variance given
+// the others, where the covariance is L·Lᵀ for a lower triangle L.
+func inflation(l kernel.Matrix) (most float64) {
+	inverse := kernel.InvertUpper(l.Transpose())
+	for j := range l.Rows {
+		ratio := norm(l.Row(j)) * norm(inverse.Row(j))
+		most = max(most, ratio*ratio)
+	}
+	return most
 }
 
 // Cost is roughly the nanoseconds that a sweep takes.
