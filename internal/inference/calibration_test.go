@@ -19,43 +19,50 @@ type scenario struct {
 	constraints []string
 	options     Options
 	method      Method
+	sampler     string // that must meet the constraints
 }
 
 // simulate draws the parameters from their prior, restricted to the constraints, and then data.
 func (s scenario) simulate(t *testing.T, rng *rand.Rand) (m *Model, truth []float64) {
 	t.Helper()
 	const rowsInGroup = 4 // So few that the prior matters, and a wrong one shows.
-	for {
-		sigmas, unit := make([]float64, len(s.priors)), 1.0
+	m = &Model{Names: []string{"b0", "b1", "b2"}, Relative: s.relative}
+	m.withPrior(1, 2, 1).withPrior(0, 0.5, 0, 1).withPrior(0.2, 0.7, 0, -1, 1).withConstraints(t, s.constraints...)
+	var beta []float64
+	sigmas := make([]float64, len(s.priors))
+	for beta == nil || slices.ContainsFunc(m.Constraints, func(c Constraint) bool { return margin(c, beta) < 0 }) {
+		unit := 1.0
 		for g, prior := range s.priors {
 			sigmas[g] = drawFromPrior(rng, prior)
 		}
 		if s.relative {
 			unit = sigmas[0]
 		}
-		beta := []float64{1 + 2*unit*rng.NormFloat64(), 0.5 * unit * rng.NormFloat64(), 0}
+		beta = []float64{1 + 2*unit*rng.NormFloat64(), 0.5 * unit * rng.NormFloat64(), 0}
 		beta[2] = beta[1] + 0.2 + 0.7*unit*rng.NormFloat64()
-		truth = slices.Clone(beta)
+	}
 
-		var groups []Group
-		for g, prior := range s.priors {
-			rows := make([][]float64, rowsInGroup)
-			for i := range rows {
-				x := []float64{1, rng.NormFloat64(), rng.NormFloat64()}
-				rows[i] = append(x, floats.Dot(x, beta)+sigmas[g]*rng.NormFloat64())
-			}
-			if groups = append(groups, group(string(rune('a'+g)), prior, rows...)); prior != nil {
-				truth = append(truth, sigmas[g])
-			}
+	truth = slices.Clone(beta)
+	for g, prior := range s.priors {
+		rows := make([][]float64, rowsInGroup)
+		for i := range rows {
+			x := []float64{1, rng.NormFloat64(), rng.NormFloat64()}
+			rows[i] = append(x, floats.Dot(x, beta)+sigmas[g]*rng.NormFloat64())
 		}
-		m = newModel(groups...).withPrior(1, 2, 1).withPrior(0, 0.5, 0, 1).withPrior(0.2, 0.7, 0, -1, 1).withConstraints(t, s.constraints...)
-		m.Relative = s.relative
-		if !slices.ContainsFunc(m.Constraints, func(c Constraint) bool {
-			return floats.Dot(dense(c.Linear, 3), append(beta, -1)) < 0
-		}) {
-			return m, truth
+		if m.Groups = append(m.Groups, group(string(rune('a'+g)), prior, rows...)); prior != nil {
+			truth = append(truth, sigmas[g])
 		}
 	}
+	return m, truth
+}
+
+// margin is by how much β meets a constraint.
+func margin(c Constraint, beta []float64) float64 {
+	sum := c.Constant
+	for _, term := range c.Terms {
+		sum += term.Weight * beta[term.Index]
+	}
+	return sum
 }
 
 // statistics are what is ranked: each parameter, and the fit of the last group,
@@ -77,6 +84,10 @@ func statistics(m *Model, parameters []float64) []float64 {
 func TestSamplersAreCalibrated(t *testing.T) {
 	invChi2, halfT, halfNormal := InvChi2{Nu: 5, Squares: 4}, HalfT{Nu: 3, Scale: 1}, HalfNormal{Scale: 2}
 	ordered := []string{"0 <= b1 <= b2"}
+	// These are too thin for rejection. Which sampler is then cheapest depends on the draws asked for.
+	sliver := []string{"0 <= b2 - b1 <= 0.001", "b1 >= 0.2"}
+	simplex := []string{"b0 >= 1", "b1 >= 0", "b2 >= b1", "b0 + 4 * b2 <= 1.4"}
+	few, many := Options{Draws: 70}, Options{Draws: 30_000}
 	for name, s := range map[string]scenario{
 		"known sigma":                  {priors: []ScalePrior{nil}, method: Exact},
 		"conjugate":                    {priors: []ScalePrior{invChi2}, relative: true, method: Exact},
@@ -86,8 +97,13 @@ func TestSamplersAreCalibrated(t *testing.T) {
 		"a known group and an unknown": {priors: []ScalePrior{nil, halfT}, method: Quadrature},
 		"forced Gibbs, relative":       {priors: []ScalePrior{invChi2}, relative: true, options: Options{Gibbs: true}, method: Gibbs},
 		"noise groups":                 {priors: []ScalePrior{invChi2, halfNormal, halfT}, method: Gibbs},
-		"rejection":                    {priors: []ScalePrior{invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Independent},
-		"rejection from chains":        {priors: []ScalePrior{invChi2, invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Gibbs},
+		"rejection":                    {priors: []ScalePrior{invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Independent, sampler: "rejection"},
+		"rejection from chains":        {priors: []ScalePrior{invChi2, invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Gibbs, sampler: "rejection"},
+		"tilting, known sigma":         {priors: []ScalePrior{nil}, constraints: sliver, options: few, method: Independent, sampler: "tilting"},
+		"tilting, t":                   {priors: []ScalePrior{invChi2}, relative: true, constraints: sliver, options: few, method: Independent, sampler: "tilting"},
+		"walk, t":                      {priors: []ScalePrior{invChi2}, relative: true, constraints: simplex, options: many, method: Gibbs, sampler: "gibbs"},
+		"walker, absolute":             {priors: []ScalePrior{invChi2}, constraints: sliver, options: many, method: Gibbs, sampler: "gibbs"},
+		"walker, noise groups":         {priors: []ScalePrior{invChi2, nil, invChi2}, constraints: sliver, options: few, method: Gibbs, sampler: "gibbs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -105,6 +121,9 @@ func (s scenario) requireCalibrated(t *testing.T) {
 		m, truth := s.simulate(t, rng)
 		p := fit(t, m, s.options)
 		require.Equal(t, s.method, p.Method)
+		if s.constraints != nil {
+			require.Equal(t, s.sampler, p.Region.Sampler)
+		}
 		draws := drawsOf(t, p, replicate, (bins-1)*thinning).Transpose()
 		actual := statistics(m, truth)
 		ranks := make([]int, len(actual))

@@ -19,24 +19,24 @@ import (
 // Each hᵢ is a barrier that goes as the log of the gap near a wall, and vanishes
 // far from one. So the function is concave, Newton's method climbs it from any
 // point inside, and its curvature approximates the restricted precision.
-// Rows outside the basis join in with the same barrier, times a weight.
+// Rows outside the basis join in with the same barrier, and each kind of row has a weight.
 type Centre struct {
 	*Region
 	X     []float64
 	Sigma float64
 
-	gaps       []interval // the bounds as seen from X, kept apart from it so that they keep their digits
-	restWeight float64
-	barriers   []barrier
-	factor     kernel.Matrix // the Newton system's triangle, over z in reverse order
-	converged  bool
+	gaps                    []interval // the bounds as seen from X, kept apart from it so that they keep their digits
+	basisWeight, restWeight float64
+	barriers                []barrier
+	factor                  kernel.Matrix // the Newton system's triangle, over z in reverse order
+	converged               bool
 }
 
 type barrier struct{ tilt, variance, logMass float64 }
 
 // NewCentre returns the centre at sigma, with every row weighted alike.
 func (r *Region) NewCentre(ctx context.Context, sigma float64) (*Centre, error) {
-	c := &Centre{Region: r, X: slices.Clone(r.start), gaps: slices.Clone(r.gaps), restWeight: 1}
+	c := &Centre{Region: r, X: slices.Clone(r.start), gaps: slices.Clone(r.gaps), basisWeight: 1, restWeight: 1}
 	// Newton's method is quick from any start at a scale so wide that the start is near.
 	c.Sigma = max(sigma, norm(c.X)/math.Sqrt(100+10*float64(r.Dims)))
 	if c.Sigma > sigma {
@@ -44,8 +44,37 @@ func (r *Region) NewCentre(ctx context.Context, sigma float64) (*Centre, error) 
 			return nil, err
 		}
 	}
-	return c, c.moveTo(ctx, sigma, exactly)
+	return c, c.recentre(ctx, sigma)
 }
+
+// recentre moves to another scale, with every row weighted alike.
+//
+// Each near wall adds about 1 to ‖z‖², though in truth all together add no more than
+// there are dimensions. So a crowd of them is weighted down, or σ would seem ever larger.
+func (c *Centre) recentre(ctx context.Context, sigma float64) error {
+	if err := c.moveTo(ctx, sigma, exactly); err != nil {
+		return err
+	}
+	weight := 1.0
+	if crowd := c.confined(len(c.gaps)) / c.basisWeight; crowd > float64(c.Dims) {
+		weight = float64(c.Dims) / crowd
+	}
+	return c.reweigh(ctx, weight, weight)
+}
+
+// reweigh follows the centre to other weights, in stages if they are much smaller.
+func (c *Centre) reweigh(ctx context.Context, basis, rest float64) error {
+	for c.basisWeight != basis || c.restWeight != rest {
+		c.basisWeight, c.restWeight = max(c.basisWeight/stage, basis), max(c.restWeight/stage, rest)
+		if err := c.climb(ctx, exactly); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stage is the most that a scale or a weight shrinks between climbs.
+const stage = 6
 
 // Tolerances for the squared Newton decrement.
 const roughly, exactly = 0.1, 1e-12
@@ -58,7 +87,6 @@ func (c *Centre) clone() *Centre {
 
 // moveTo follows the centre to another scale, in stages if that is much smaller.
 func (c *Centre) moveTo(ctx context.Context, sigma, tolerance float64) error {
-	const stage = 6
 	for c.Sigma > stage*sigma {
 		c.Sigma /= stage
 		if err := c.climb(ctx, roughly); err != nil {
@@ -71,7 +99,7 @@ func (c *Centre) moveTo(ctx context.Context, sigma, tolerance float64) error {
 
 func (c *Centre) weight(row int) float64 {
 	if row < c.Dims {
-		return 1
+		return c.basisWeight
 	}
 	return c.restWeight
 }
@@ -182,11 +210,11 @@ func (c *Centre) squares() float64 {
 	return z * z
 }
 
-// confined counts, in fractions, the directions in which the walls rather than σ set the spread.
-func (c *Centre) confined() float64 {
+// confined counts, in fractions, the directions in which the first rows rather than σ set the spread.
+func (c *Centre) confined(rows int) float64 {
 	sum := 0.0
-	for _, b := range c.barriers[:c.Dims] {
-		sum += 1 - b.variance
+	for i, b := range c.barriers[:rows] {
+		sum += c.weight(i) * (1 - b.variance)
 	}
 	return sum
 }
@@ -206,7 +234,7 @@ func (c *Centre) Nearest(ctx context.Context) (squares float64, walls []Pressure
 		return 0, nil, err
 	}
 	for i, b := range mode.barriers {
-		if size := math.Abs(b.tilt) / shrink * norm(c.rows.Row(i)); size > 0.1 {
+		if size := c.weight(i) * math.Abs(b.tilt) / shrink * norm(c.rows.Row(i)); size > 0.1 {
 			walls = append(walls, Pressure{c.Slabs[i], b.tilt > 0, size})
 		}
 	}

@@ -104,7 +104,7 @@ func (v interval) moments(tilt float64) (mean, variance float64) {
 	v, tilt, sign := v.facing(tilt)
 	a, width := v.lo-tilt, v.hi-v.lo
 	if a <= farOut && width*(math.Abs(a)+width) >= level {
-		b := min(a+width, 40)
+		a, b := max(a, -40), min(v.hi-tilt, 40)
 		area := (math.Erfc(a/math.Sqrt2) - math.Erfc(b/math.Sqrt2)) / 2
 		atA, atB := invSqrt2Pi*math.Exp(-a*a/2)/area, invSqrt2Pi*math.Exp(-b*b/2)/area
 		return sign * (tilt + atA - atB), 1 + a*atA - b*atB - (atA-atB)*(atA-atB)

@@ -57,12 +57,12 @@ type Coordinates struct {
 // larger than without it if the region is far out. The iteration is EM's.
 func (c *Centre) Settle(ctx context.Context, scale Scale) error {
 	for range 50 {
-		sigma := scale.Mode(c.confined(), c.squares()*c.Sigma*c.Sigma)
+		sigma := scale.Mode(c.confined(len(c.gaps)), c.squares()*c.Sigma*c.Sigma)
 		change := math.Abs(math.Log(sigma / c.Sigma))
 		if change*math.Sqrt(1+c.squares()) < 0.01 {
 			break
 		}
-		if err := c.moveTo(ctx, sigma, exactly); err != nil {
+		if err := c.recentre(ctx, sigma); err != nil {
 			return err
 		}
 	}

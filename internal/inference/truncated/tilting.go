@@ -31,13 +31,10 @@ type Tilting struct {
 // NewTilting returns the tilting sampler around a settled centre.
 func NewTilting(ctx context.Context, c *Centre, scale Scale) (*Tilting, error) {
 	// At full weight, each row beyond the basis would cost acceptance a factor of about e.
-	if rest := len(c.gaps) - c.Dims; rest > 1 {
+	if rest := len(c.gaps) - c.Dims; rest > 0 {
 		c = c.clone()
-		for c.restWeight > 1/float64(rest) {
-			c.restWeight = max(c.restWeight/6, 1/float64(rest))
-			if err := c.climb(ctx, exactly); err != nil {
-				return nil, err
-			}
+		if err := c.reweigh(ctx, 1, 1/float64(rest)); err != nil {
+			return nil, err
 		}
 	}
 	t := &Tilting{Centre: c}
@@ -45,7 +42,7 @@ func NewTilting(ctx context.Context, c *Centre, scale Scale) (*Tilting, error) {
 	for i := c.Dims; i < len(c.gaps); i++ {
 		steering += t.steering(i, 0, 1)
 	}
-	draw, logMean, err := scale.Tilt(c.Sigma, c.confined()-c.squares()+steering)
+	draw, logMean, err := scale.Tilt(c.Sigma, c.confined(c.Dims)-c.squares()+steering)
 	t.drawSigma, t.logBound = draw, c.LogProbability()+steering+logMean
 	return t, err
 }
