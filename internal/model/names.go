@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"credence/internal/expression"
 	"credence/internal/fault"
@@ -36,8 +37,8 @@ func (m *Model) addScope() error {
 	seen := make(map[string]bool, len(m.Core.Names))
 	for _, name := range m.Core.Names {
 		if seen[name] {
-			return m.errName("two coefficients would both be named %s: a factor cannot have both fixed and group effects for one column. "+
-				"Remove one of the terms, or rename a column, a level or a set", name)
+			return m.errName("two coefficients would both be named %s: if a factor is both a fixed term and a group, keep one of them; "+
+				"otherwise rename a column, a level or a set", name)
 		}
 		seen[name] = true
 	}
@@ -46,12 +47,16 @@ func (m *Model) addScope() error {
 
 // checkScaleNames refuses a coefficient named like a scale, or like a column that every stream has.
 func (m *Model) checkScaleNames() error {
-	scales := m.ScaleNames("sigma")
-	if name, found := repeated(scales); found {
+	taken := append(m.ScaleNames("sigma"), ".chain", ".iteration")
+	for _, name := range taken {
+		if group, isSigma := strings.CutPrefix(name, "sigma"); isSigma {
+			taken = append(taken, "sigma2"+group)
+		}
+	}
+	slices.Sort(taken)
+	if name, found := repeated(taken); found {
 		return m.errName("two scales would both be named %s: rename a column", name)
 	}
-	taken := slices.Concat(scales, m.ScaleNames("sigma2"), []string{".chain", ".iteration"})
-	slices.Sort(taken)
 	for _, name := range m.Core.Names {
 		if _, found := slices.BinarySearch(taken, name); found {
 			return m.errName("the coefficient %s has a name that the reply uses for something else: rename its column", name)

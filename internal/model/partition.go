@@ -10,15 +10,17 @@ type partition struct {
 
 // newPartition splits rows into the sets that agree on every code, ordered by those codes. Nil columns are passed over.
 func newPartition(rows []int32, codes ...[]int32) partition {
+	codes = slices.DeleteFunc(slices.Clone(codes), func(column []int32) bool { return column == nil })
+	if len(codes) == 0 && len(rows) > 0 {
+		return partition{rows, []int32{0, int32(len(rows))}}
+	}
 	for _, column := range slices.Backward(codes) {
-		if column != nil {
-			rows = sortByCode(rows, column)
-		}
+		rows = sortByCode(rows, column)
 	}
 	differs, count := make([]bool, len(rows)+1), 1
 	differs[0], differs[len(rows)] = true, true
 	for _, column := range codes {
-		for i := 1; column != nil && i < len(rows); i++ {
+		for i := 1; i < len(rows); i++ {
 			if column[rows[i]] != column[rows[i-1]] && !differs[i] {
 				differs[i], count = true, count+1
 			}
