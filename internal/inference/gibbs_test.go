@@ -170,6 +170,17 @@ func TestModesMixWithinAnOrdering(t *testing.T) {
 	}
 }
 
+// A flip is valid along any axes, even oblique ones whose order matters.
+func TestAFlipAlongObliqueAxesKeepsThePosterior(t *testing.T) {
+	m := oneScaleModels()["absolute"]
+	p := fit(t, m, Options{Gibbs: true})
+	g, axes := p.law.(*gibbs), kernel.Matrix{Rows: 2, Cols: 2, Stride: 2, Data: []float64{1, 0, 1, 1}}
+	sigma := g.typicalScales()[0]
+	g.flips = g.whitened.withAxes([]flip{{alternative: alternative{[]int{0}, []float64{sigma / 1.5}}, other: []float64{1.5 * sigma}}}, []kernel.Matrix{axes})
+	g.flips = slices.Repeat(g.flips, 10)
+	newOracle(m, -4, 10, 0.05).requireDraws(t, m, p)
+}
+
 // Beside many parts, a group whose mean is in the core flips by way of the whole factor.
 func TestAGroupInTheCoreFlips(t *testing.T) {
 	const groups = 40
