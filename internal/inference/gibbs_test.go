@@ -59,7 +59,7 @@ func requireLikeQuadrature(t *testing.T, m *Model, label string) {
 }
 
 func TestGibbsFindsTheModesOfAnyConflict(t *testing.T) {
-	requireLikeQuadrature(t, newModel(summarised(InvChi2{}, 1, 1e4, 1e-3, 0, 500)).withPriorsAtZero(1), "far off")
+	requireLikeQuadrature(t, newModel(summarised(InvChi2{}, 1, 1e4, 1e-2, 0, 500)).withPriorsAtZero(1), "far off")
 	rng, trials := rand.New(rand.NewPCG(1, 2)), 300
 	if testing.Short() {
 		trials = 30
