@@ -124,7 +124,8 @@ func (c *chooser) tryChain(ctx context.Context, stepCost float64, newSampler fun
 	length := min(max(300, c.options.Draws/100), 2000)
 	draws := kernel.NewMatrix(len(c.sys.names)+len(c.sys.blocks), discarded+length)
 	var workspace diagnostics.Workspace
-	steps, time := 1, 0.0
+	var time float64
+	steps := 1
 	for {
 		if _, err := newSampler(0, steps).Fill(ctx, c.rng, draws); err != nil {
 			return 0, err

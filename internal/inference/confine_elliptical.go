@@ -81,7 +81,7 @@ const pilotWorth = 1e7
 func pilotTilting(ctx context.Context, centre *truncated.Centre, scale truncated.Scale, seed uint64) (*truncated.Tilting, Estimate, error) {
 	tilting, err := truncated.NewTilting(ctx, centre, scale)
 	if _, improper := errors.AsType[*fault.Error](err); improper {
-		return nil, outOfReach, nil
+		return nil, Estimate{RelError: math.Inf(1)}, nil
 	}
 	if err != nil {
 		return nil, outOfReach, err

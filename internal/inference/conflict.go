@@ -89,5 +89,8 @@ func (s *system) degreesOfFreedom() float64 {
 
 // noteIfNarrow takes a rough estimate of the region's probability.
 func (c *chooser) noteIfNarrow(e Estimate) {
-	c.Region.Narrow = c.Region.Conflicts == nil && e.Log < math.Log(narrowLevel)
+	c.Region.Narrow = c.Region.NarrowAt(e.Log)
 }
+
+// NarrowAt reports whether the region would be Narrow, had it the given log probability.
+func (r *Region) NarrowAt(log float64) bool { return r.Conflicts == nil && log < math.Log(narrowLevel) }

@@ -71,6 +71,9 @@ func (s *summarizer) describeRegion(ctx context.Context) (inference.Estimate, er
 	if proper {
 		c.PriorProbability, c.LogBayesFactor = new(Number(math.Exp(logOf(prior)))), &logBayesFactor
 	}
+	if r := s.posterior.Region; !r.Narrow && r.NarrowAt(logOf(region)) { // The pilot could not tell.
+		s.summary.Warnings = append(s.summary.Warnings, narrowWarning)
+	}
 	if math.IsNaN(logOf(region)) || proper && math.IsNaN(logOf(prior)) {
 		s.summary.Warnings = append(s.summary.Warnings, outOfReachWarning("the constraints"))
 	}

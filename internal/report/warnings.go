@@ -26,6 +26,9 @@ func convergenceWarnings(entries []entry) []Warning {
 		mostRhat, leastESS, fault.List(slices.Compact(poor)))}}
 }
 
+var narrowWarning = Warning{"constraints_narrow", "the constraints leave under a millionth of the posterior, though the data do not contradict them: " +
+	"the answer is sound, but it owes much to the constraints"}
+
 func (p *plan) regionWarnings() []Warning {
 	const mostNamed = 8
 	region := p.posterior.Region
@@ -33,8 +36,7 @@ func (p *plan) regionWarnings() []Warning {
 	case region == nil:
 		return nil
 	case region.Narrow:
-		return []Warning{{"constraints_narrow", "the constraints leave under a millionth of the posterior, though the data do not contradict them: " +
-			"the answer is sound, but it owes much to the constraints"}}
+		return []Warning{narrowWarning}
 	case region.Conflicts == nil:
 		return nil
 	}

@@ -76,11 +76,15 @@ func (t *Tilting) weigh(ctx context.Context, effort Effort) (Estimate, error) {
 	return e, err
 }
 
-// Pilot sets Rate from a short trial, and returns a first estimate of the probability.
+// Pilot sets Rate from a short trial, and returns a first estimate of the
+// probability. If no proposal was in the region, that is only an upper bound.
 func (t *Tilting) Pilot(ctx context.Context, seed uint64) (Estimate, error) {
 	e, err := t.weigh(ctx, Effort{Seed: seed, RelError: 0.2, Cost: 1e7})
 	if e.RelError < 0.4 && t.Exact() {
 		t.Rate = min(1, math.Exp(e.Log-t.logBound))
+	}
+	if math.IsInf(e.Log, -1) {
+		e.Log = t.logBound
 	}
 	return e, err
 }

@@ -108,41 +108,52 @@ func (p problem) centre(t *testing.T) (c *Centre, last []float64) {
 	return c, root.Row(d - 1)[:region.Dims]
 }
 
-// requireMean holds the mean of weightsᵀx to a value, with the error estimated from batches.
-func requireMean(t *testing.T, want float64, weights []float64, s Sampler, at Coordinates, label string) {
+// requireMoments holds a sampler to the means of γ's last element and of ‖x‖², with errors estimated from batches.
+func (p problem) requireMoments(t *testing.T, last []float64, s Sampler, at Coordinates, label string) {
 	t.Helper()
-	const batches, size = 50, 400
-	rng, y, means := random.New(2), kernel.NewMatrix(len(weights), size), make([]float64, batches)
-	for b := range means {
+	const batches, size = 50, 1000
+	rng, y := random.New(2), kernel.NewMatrix(len(last), size)
+	means, squares := make([]float64, batches), make([]float64, batches)
+	for b := range batches {
 		_, err := s.Fill(t.Context(), rng, y, make([]float64, size))
 		require.NoError(t, err, label)
-		for j, weight := range weights {
-			if at.Basis != nil {
-				weight = kernel.Dot(weights, at.Basis.Transpose().Row(j))
+		x := y
+		if at.Basis != nil {
+			x = kernel.Product(*at.Basis, y)
+		}
+		for j, weight := range last {
+			if at.Origin != nil {
+				floats.AddConst(at.Origin[j], x.Row(j))
 			}
-			means[b] += weight * floats.Sum(y.Row(j)) / size
+			means[b] += weight * floats.Sum(x.Row(j)) / size
+			squares[b] += kernel.Dot(x.Row(j), x.Row(j)) / size
 		}
 	}
-	mean, sd := stat.MeanStdDev(means, nil)
-	require.InDelta(t, want, mean+kernel.Dot(at.Origin, weights), maxZ*sd/math.Sqrt(batches), label)
+	check := func(want float64, values []float64) {
+		mean, sd := stat.MeanStdDev(values, nil)
+		require.InDelta(t, want, mean, maxZ*sd/math.Sqrt(batches), label)
+	}
+	check(p.meanOfLast, means)
+	// A cone leaves ‖x‖² a χ², and a tail from b adds b times its mean.
+	check(float64(len(last))*(1+p.rows[0][len(p.rows[0])-1]*p.meanOfLast), squares)
 }
 
-func TestSamplersMatchKnownMeans(t *testing.T) {
+func TestSamplersMatchKnownMoments(t *testing.T) {
 	for name, p := range problems {
 		t.Run(name, func(t *testing.T) {
 			c, last := p.centre(t)
 			if rejection := NewRejection(c.Region, Known(1)); p.logProbability > -5 {
 				rejection.Rate = math.Exp(p.logProbability)
-				requireMean(t, p.meanOfLast, last, rejection.NewSampler(), Coordinates{}, "rejection")
+				p.requireMoments(t, last, rejection.NewSampler(), Coordinates{}, "rejection")
 			}
 			tilting, err := NewTilting(t.Context(), c, Known(1))
 			require.NoError(t, err)
 			_, err = tilting.Pilot(t.Context(), 1)
 			require.NoError(t, err)
-			requireMean(t, p.meanOfLast, last, tilting.NewSampler(), tilting.Coordinates(), "tilting")
+			p.requireMoments(t, last, tilting.NewSampler(), tilting.Coordinates(), "tilting")
 			for axes, label := range map[Axes]string{AlongWalls: "along walls", Rounded: "rounded"} {
 				chain := NewChain(c.NewWalk(axes), Known(1))
-				requireMean(t, p.meanOfLast, last, chain.NewSampler(1), chain.Coordinates(), label)
+				p.requireMoments(t, last, chain.NewSampler(1), chain.Coordinates(), label)
 			}
 		})
 	}
