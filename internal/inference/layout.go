@@ -248,9 +248,7 @@ func (l *layout) widen(ordinary linear.Rows, columns kernel.Matrix) linear.Rows 
 	wide := linear.Rows{Matrix: columns.Slice(0, columns.Rows, 0, min(columns.Cols, columns.Rows)).Transpose(), Rounding: make([]float64, columns.Rows)}
 	if columns.Cols > columns.Rows {
 		clear(wide.Data)
-		for from := 0; from < columns.Cols; from += kernel.ChunkRows {
-			kernel.Absorb(wide.Matrix, columns.Slice(0, columns.Rows, from, min(from+kernel.ChunkRows, columns.Cols)).Clone())
-		}
+		absorb(wide.Matrix, columns)
 	}
 	copy(wide.Rounding, ordinary.Rounding[:l.ordinary])
 	wide.Rounding[len(l.dense)] = ordinary.Rounding[l.ordinary]
@@ -258,6 +256,13 @@ func (l *layout) widen(ordinary linear.Rows, columns kernel.Matrix) linear.Rows 
 		wide.Rounding[j] += 10 * uncentred * floats.Norm(columns.Row(j), 2)
 	}
 	return wide
+}
+
+// absorb is kernel.Absorb for any number of rows, which it leaves as they are.
+func absorb(r, columns kernel.Matrix) {
+	for from := 0; from < columns.Cols; from += kernel.ChunkRows {
+		kernel.Absorb(r, columns.Slice(0, columns.Rows, from, min(from+kernel.ChunkRows, columns.Cols)).Clone())
+	}
 }
 
 // deviation is the functions of the dense coefficients that one τ governs.

@@ -165,12 +165,15 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	}
 
 	for i, set := range l.model.Sets {
-		p.Factors = append(p.Factors, multilevel.Factor{Scales: []multilevel.Scale{scale(set.Prior, set.SD)}, Joined: []bool{false}, Dense: h.deviations[i]})
+		p.Factors = append(p.Factors, multilevel.Factor{
+			Scales: []multilevel.Scale{scale(set.Prior, set.SD)}, Joined: []bool{false}, Dense: h.deviations[i],
+			Basis: kernel.Matrix{Rows: 1, Cols: 1, Stride: 1, Data: []float64{1}},
+		})
 	}
 	deviations := h.deviations[len(l.model.Sets):]
 	for i, g := range l.model.Groupings {
 		width, promoted := len(g.Columns), deviations[0].Rows
-		f := multilevel.Factor{Dense: kernel.NewMatrix(promoted*width, s.k+1)}
+		f := multilevel.Factor{Basis: g.basis(), Dense: kernel.NewMatrix(promoted*width, s.k+1)}
 		for j, column := range g.Columns {
 			f.Scales, f.Joined = append(f.Scales, scale(column.Prior, column.SD)), append(f.Joined, column.Joined)
 			for level := range promoted {
@@ -183,6 +186,27 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 		p.Factors, deviations = append(p.Factors, f), deviations[width:]
 	}
 	return p
+}
+
+// basis orthogonalises the columns of each correlated term, unless it has a known τ, which must stay a coordinate.
+func (g *Grouping) basis() kernel.Matrix {
+	basis := kernel.NewMatrix(len(g.Columns), len(g.Columns))
+	for from, to := 0, 0; from < len(g.Columns); from = to {
+		to = g.termEnd(from)
+		r, z := basis.Slice(from, to, from, to), g.Z.Slice(from, to, 0, g.Z.Cols)
+		if to > from+1 && !slices.ContainsFunc(g.Columns[from:to], func(c EffectColumn) bool { return c.Prior == nil }) {
+			absorb(r, z)
+		}
+		for j := range r.Rows {
+			if row := r.Row(j); row[j] > 1e-10*floats.Norm(z.Row(j), 2) {
+				floats.Scale(1/row[j], row)
+			} else {
+				clear(row)
+			}
+			r.Set(j, j, 1)
+		}
+	}
+	return basis
 }
 
 // sparseColumns returns a grouping's Z, less the rows of its promoted levels.

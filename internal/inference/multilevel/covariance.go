@@ -2,18 +2,20 @@ package multilevel
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 
 	"credence/internal/inference/kernel"
 )
 
-// covariance is that of one level's effects, at some φ.
+// covariance is that of one level's effects, at some φ. Its matrices are upper triangles.
 type covariance struct {
-	root    kernel.Matrix // upper triangular; the covariance is root·rootᵀ
-	inverse kernel.Matrix // of root: the prior's rows
-	logDet  float64       // of inverse
-	logLKJ  float64       // the density of the correlations' part of φ
+	root, inverse           kernel.Matrix // the covariance is root·rootᵀ, and inverse is the prior's rows
+	basisRoot, basisInverse kernel.Matrix // the same for T·u
+	taus                    []float64
+	logDet                  float64 // of inverse
+	logShape                float64 // the log density of φ, less the priors of the τ's
 }
 
 // termEnd returns the column after the last that column j is correlated with.
@@ -25,8 +27,15 @@ func (f *factor) termEnd(j int) int {
 }
 
 func (f *factor) newCovariance() covariance {
-	return covariance{root: kernel.NewMatrix(f.width, f.width), inverse: kernel.NewMatrix(f.width, f.width)}
+	square := func() kernel.Matrix { return kernel.NewMatrix(f.width, f.width) }
+	c := covariance{basisRoot: square(), basisInverse: square(), taus: make([]float64, f.width)}
+	if c.root, c.inverse = c.basisRoot, c.basisInverse; f.correlated() {
+		c.root, c.inverse = square(), square()
+	}
+	return c
 }
+
+func (f *factor) correlated() bool { return f.to > f.scales+f.width }
 
 // set works the covariance out. φ holds the atanh of the partial correlations
 // of a C-vine, which starts from a term's last column. Under LKJ(1) these are
@@ -34,33 +43,51 @@ func (f *factor) newCovariance() covariance {
 // (−1, 1): Lewandowski, Kurowicka and Joe (2009), J. Multivariate Analysis 100, 1989–2001.
 func (c *covariance) set(f *factor, phi []float64) {
 	logTaus, partials := phi[f.scales:][:f.width], phi[f.scales+f.width:f.to]
-	c.logDet, c.logLKJ = 0, 0
+	c.logDet, c.logShape = 0, 0
 	start := 0
 	for j, logTau := range logTaus {
 		if !f.Joined[j] {
 			start = j
 		}
-		row, left := c.root.Row(j), math.Exp(logTau)
-		c.logDet -= logTau
+		row, left := c.basisRoot.Row(j), math.Exp(logTau)
+		c.taus[j], c.logDet = left, c.logDet-logTau
 		for l := f.termEnd(j) - 1; l > j; l, partials = l-1, partials[1:] {
 			cosh, shape := math.Cosh(partials[0]), float64(l-start+1)/2
 			row[l], left = left*math.Tanh(partials[0]), left/cosh
 			logCosh := math.Log(cosh)
 			c.logDet += logCosh
-			c.logLKJ -= 2*shape*logCosh + logBetaConstant(shape)
+			c.logShape -= 2*shape*logCosh + logBetaConstant(shape)
 		}
 		row[j] = left
 	}
 	for j := f.width - 1; j >= 0; j-- {
-		row, root := c.inverse.Row(j), c.root.Row(j)
+		row, root := c.basisInverse.Row(j), c.basisRoot.Row(j)
 		row[j] = 1 / root[j]
 		for l := j + 1; l < f.width; l++ {
 			sum := 0.0
 			for i := j + 1; i <= l; i++ {
-				sum += root[i] * c.inverse.At(i, l)
+				sum += root[i] * c.basisInverse.At(i, l)
 			}
 			row[l] = -sum * row[j]
 		}
+	}
+	if f.correlated() {
+		c.leaveBasis(f, logTaus)
+	}
+}
+
+// leaveBasis finds the covariance of u itself. T does not change volumes, and a
+// term of q columns has the density Π p(log τ)·τ^(−q−1)·(what T leaves alone) in its root's elements.
+func (c *covariance) leaveBasis(f *factor, logTaus []float64) {
+	start := 0
+	for j := range f.width {
+		if !f.Joined[j] {
+			start = j
+		}
+		kernel.Combine(c.root.Row(j), c.basisRoot, f.unbasis.Row(j))
+		kernel.Combine(c.inverse.Row(j), f.Basis, c.basisInverse.Row(j))
+		c.taus[j] = math.Sqrt(dot(c.root.Row(j), c.root.Row(j)))
+		c.logShape += float64(f.termEnd(j)-start+1) * (logTaus[j] - math.Log(c.taus[j]))
 	}
 }
 
@@ -96,22 +123,19 @@ const mostLog = 240
 func (s *scales) logPrior(f *factor) float64 {
 	c := &s.covariances[f.index]
 	c.set(f, s.phi)
-	sum := c.logLKJ + float64(f.Levels+f.Dense.Rows/f.width)*c.logDet
-	for i := f.scales; i < f.to; i++ {
-		sum += s.logScalePrior(i)
+	sum := c.logShape + float64(f.Levels+f.Dense.Rows/f.width)*c.logDet
+	for j, scale := range f.Scales {
+		if scale.Prior != nil {
+			sum += scale.Prior.LogDensity(c.taus[j])
+		}
+	}
+	if slices.ContainsFunc(s.phi[f.scales:f.to], outOfRange) {
+		return math.Inf(-1)
 	}
 	return sum
 }
 
-func (s *scales) logScalePrior(i int) float64 {
-	switch {
-	case !(math.Abs(s.phi[i]) < mostLog):
-		return math.Inf(-1)
-	case s.priors[i] == nil:
-		return 0
-	}
-	return s.priors[i].LogDensity(math.Exp(s.phi[i]))
-}
+func outOfRange(phi float64) bool { return !(math.Abs(phi) < mostLog) }
 
 // eachDenseRow passes the prior rows of the effects that are functions of γ, each in row.
 func (s *scales) eachDenseRow(row []float64, use func()) {
@@ -158,16 +182,21 @@ func (s *scales) logOverlap() float64 {
 
 // report appends the unknown σ's and τ's, the correlations, and the rows of each correlated term's root.
 func (s *scales) report(dst []float64) []float64 {
-	for i, prior := range s.priors {
-		if prior != nil {
-			dst = append(dst, math.Exp(s.phi[i]))
+	for _, g := range s.unknownNoise() {
+		dst = append(dst, math.Exp(s.phi[g]))
+	}
+	for _, f := range s.factors {
+		for j, scale := range f.Scales {
+			if scale.Prior != nil {
+				dst = append(dst, s.covariances[f.index].taus[j])
+			}
 		}
 	}
 	for _, f := range s.factors {
-		root := s.covariances[f.index].root
+		root, taus := s.covariances[f.index].root, s.covariances[f.index].taus
 		for j := range f.width {
 			for l := j + 1; l < f.termEnd(j); l++ {
-				r := kernel.Dot(root.Row(j), root.Row(l)) * math.Exp(-s.phi[f.scales+j]-s.phi[f.scales+l])
+				r := kernel.Dot(root.Row(j), root.Row(l)) / taus[j] / taus[l]
 				dst = append(dst, max(-1, min(r, 1)))
 			}
 		}

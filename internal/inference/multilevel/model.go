@@ -46,6 +46,9 @@ type Noise struct {
 type Factor struct {
 	Scales []Scale // of each column
 	Joined []bool  // whether each column is correlated with the one before
+	// Basis is a unit upper triangle T, zero between terms, such that Z·T⁻¹ has nearly orthogonal columns.
+	// φ describes the covariance of T·u, since that of an intercept and the slope on a year has a narrow, curved ridge.
+	Basis kernel.Matrix
 
 	Levels int
 	Codes  []int32       // the level of each of the Problem's rows
@@ -75,6 +78,7 @@ type Model struct {
 	k, size  int // the lengths of γ and of x
 	factors  []*factor
 	families []*family
+	trades   []trade
 	priors   []Prior   // of each element of φ; nil for a known scale or a correlation
 	guess    []float64 // φ: each log σ, then each factor's log τ's and correlations
 	unknown  []int     // the elements of φ that are
@@ -84,9 +88,10 @@ type Model struct {
 type factor struct {
 	*Factor
 	index      int
-	width      int // its columns
-	first      int // in x
-	scales, to int // its part of φ
+	width      int           // its columns
+	first      int           // in x
+	scales, to int           // its part of φ
+	unbasis    kernel.Matrix // T⁻¹
 }
 
 // New prepares a problem, which must not change afterwards.
@@ -103,6 +108,7 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 	}
 	for i := range p.Factors {
 		f := &factor{Factor: &p.Factors[i], index: i, width: len(p.Factors[i].Scales), first: m.size, scales: len(m.guess)}
+		f.unbasis = kernel.InvertUpper(f.Basis)
 		for _, s := range f.Scales {
 			add(s, s.Prior != nil)
 		}
@@ -113,7 +119,9 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 		}
 		f.to, m.size, m.factors = len(m.guess), m.size+f.Levels*f.width, append(m.factors, f)
 	}
-	return m, m.formFamilies(ctx)
+	err := m.formFamilies(ctx)
+	m.findTrades()
+	return m, err
 }
 
 // First returns where a factor's effects start in x.

@@ -38,7 +38,7 @@ func newProposal(elements []int, draws kernel.Matrix) proposal {
 	}
 	for j := range elements {
 		clear(row)
-		row[j] = math.Sqrt(squares[j]*3/n) + 1e-12
+		row[j] = math.Sqrt(squares[j]*float64(d)/n) + 1e-12
 		kernel.AddRow(p.root, row)
 	}
 	p.inverse = kernel.InvertUpper(p.root)
@@ -53,22 +53,39 @@ func (p *proposal) draw(rng *random.Stream, phi []float64) {
 	for j, element := range p.elements {
 		phi[element] = p.mean[j]
 	}
-	spread := math.Sqrt(proposalNu / 2 / rng.Gamma(proposalNu/2))
-	for i := range p.elements {
-		z := spread * rng.Normal()
-		for j, v := range p.root.Row(i) {
-			phi[p.elements[j]] += z * v
-		}
+	spread := drawSpread(rng)
+	for axis := range p.elements {
+		p.shift(phi, phi, axis, spread*rng.Normal())
+	}
+}
+
+// drawSpread draws the factor that makes a normal a t.
+func drawSpread(rng *random.Stream) float64 {
+	return math.Sqrt(proposalNu / 2 / rng.Gamma(proposalNu/2))
+}
+
+// logStandard is the log density of one coordinate, up to a constant.
+func logStandard(z float64) float64 { return -(proposalNu + 1) / 2.0 * math.Log1p(z*z/proposalNu) }
+
+// coordinate returns φ's place along an axis, a row of root.
+func (p *proposal) coordinate(axis int, phi []float64) (z float64) {
+	for i, element := range p.elements[:axis+1] {
+		z += (phi[element] - p.mean[i]) * p.inverse.At(i, axis)
+	}
+	return z
+}
+
+// shift sets its elements of φ to those of from, moved along an axis.
+func (p *proposal) shift(phi, from []float64, axis int, by float64) {
+	for j, v := range p.root.Row(axis) {
+		phi[p.elements[j]] = from[p.elements[j]] + by*v
 	}
 }
 
 func (p *proposal) logDensity(phi []float64) float64 {
 	squares := 0.0
-	for j := range p.elements {
-		z := 0.0
-		for i, element := range p.elements[:j+1] {
-			z += (phi[element] - p.mean[i]) * p.inverse.At(i, j)
-		}
+	for axis := range p.elements {
+		z := p.coordinate(axis, phi)
 		squares += z * z
 	}
 	return p.logConstant - (proposalNu+float64(len(p.elements)))/2*math.Log1p(squares/proposalNu)

@@ -39,16 +39,21 @@ func (m *Model) rowSquares(group int, x []float64) (sum float64) {
 	var buffer [1024]float64
 	for from, to := m.rowsOf(group); from < to; from += len(buffer) {
 		residuals := buffer[:min(len(buffer), to-from)]
-		copy(residuals, m.Columns.Row(m.k)[from:])
-		for j, v := range x[:m.k] {
-			kernel.Axpy(-v, m.Columns.Row(j)[from:][:len(residuals)], residuals)
-		}
-		for _, f := range m.factors {
-			f.subtract(residuals, from, x)
-		}
+		m.residuals(residuals, from, x)
 		sum += kernel.Dot(residuals, residuals)
 	}
 	return sum
+}
+
+// residuals sets dst to those of consecutive rows.
+func (m *Model) residuals(dst []float64, from int, x []float64) {
+	copy(dst, m.Columns.Row(m.k)[from:])
+	for j, v := range x[:m.k] {
+		kernel.Axpy(-v, m.Columns.Row(j)[from:][:len(dst)], dst)
+	}
+	for _, f := range m.factors {
+		f.subtract(dst, from, x)
+	}
 }
 
 // subtract takes the factor's effects from the residuals of consecutive rows.

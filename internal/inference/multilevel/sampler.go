@@ -1,21 +1,10 @@
 package multilevel
 
 import (
-	"context"
-	"math"
 	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
-)
-
-const (
-	// wide is the width of a slice that can reach another mode of a log scale.
-	wide = 30
-	// mostTogether is the most scales that one proposal moves. More would seldom be accepted.
-	mostTogether = 4
-	// WarmUp is the sweeps that a chain discards, after the pilot has found the bulk of the posterior.
-	WarmUp = 30
 )
 
 // Sampler makes Markov chains. A sweep moves each family's scales with its
@@ -25,7 +14,8 @@ type Sampler struct {
 	*Model
 	start     *state
 	visited   kernel.Matrix // the pilot's draws of φ
-	proposals [][]proposal  // by family
+	proposals []proposal    // by family
+	sweeps    int           // for each draw
 }
 
 // unknownNoise lists the unknown σ's.
@@ -47,58 +37,14 @@ func (f *family) collapsed() []int {
 	})
 }
 
-// NewSampler runs a pilot chain by slice sampling, which needs no tuning. The
-// chains proper then propose from a t fitted to it, at one factorisation a move.
-func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const searching, mostSearched, least, most, affordable = 3, 16, 20, 500, 2e7
-	cost, moved := m.SweepCost(), make([][]int, len(m.families))
-	for i, f := range m.families {
-		moved[i] = f.collapsed()
-		cost += 4 * float64(len(moved[i])) * f.cost()
-	}
-	length := int(max(least, min(affordable/cost, most, float64(60+draws/100))))
-	s := &Sampler{Model: m, start: m.newState(), visited: kernel.NewMatrix(length, len(m.guess))}
-	state, widths := s.start, slices.Repeat([]float64{wide}, len(m.guess))
-	for sweep := -searching - length/8; sweep < length; sweep++ {
-		for family, elements := range moved {
-			current := state.enter(family)
-			if sweep < -length/8 && family == 0 && len(m.Noise) <= mostSearched {
-				elements = append(slices.Clone(m.unknownNoise()), elements...)
-			}
-			for _, i := range elements {
-				before, width := state.phi[i], widths[i]
-				if sweep < -length/8 {
-					width = wide
-				}
-				current = slice(rng, &state.phi[i], current, width, func() float64 { return state.factorise(family) })
-				widths[i] = min(wide, 0.3*widths[i]+6*math.Abs(state.phi[i]-before))
-				if err := ctx.Err(); err != nil {
-					return nil, err
-				}
-			}
-			state.drawEffects(rng, family)
-		}
-		if err := state.drawScales(rng); err != nil {
-			return nil, err
-		}
-		copy(s.visited.Row(max(sweep, 0)), state.phi)
-	}
-	for _, elements := range moved {
-		var proposals []proposal
-		for parts := (len(elements) + mostTogether - 1) / mostTogether; parts > 0; parts-- {
-			size := len(elements) / parts
-			proposals, elements = append(proposals, newProposal(elements[:size], s.visited)), elements[size:]
-		}
-		s.proposals = append(s.proposals, proposals)
-	}
-	return s, ctx.Err()
-}
-
 // SweepCost is roughly the nanoseconds that a sweep takes.
 func (m *Model) SweepCost() float64 {
 	cost := 0.0
+	if m.trades != nil {
+		cost = float64(m.Columns.Cols*len(m.factors) + 10*m.size)
+	}
 	for _, f := range m.families {
-		if cost += 3 * f.cost(); !m.Nested() {
+		if cost += float64(2+len(f.collapsed())) * f.cost(); !m.Nested() {
 			for _, tier := range f.tiers {
 				cost += 0.7 * float64(len(tier.coupling.values))
 			}
@@ -106,6 +52,9 @@ func (m *Model) SweepCost() float64 {
 	}
 	return cost
 }
+
+// Cost is roughly the nanoseconds that a chain's step takes.
+func (s *Sampler) Cost() float64 { return float64(s.sweeps) * s.SweepCost() }
 
 // Typical returns a state from the bulk of the posterior: x at its conditional
 // mean, the scales as a chain reports them, and the triangle of γ with one family's effects integrated out.
@@ -135,69 +84,4 @@ func (s *Sampler) NewWeigher() func(rng *random.Stream) float64 {
 		p.draw(rng, state.phi)
 		return state.factorise(0) - p.logDensity(state.phi)
 	}
-}
-
-// Chain is a Markov chain on the posterior.
-type Chain struct {
-	*state
-	sampler  *Sampler
-	sweeps   int
-	before   []float64
-	reported []float64
-}
-
-// NewChain returns a chain, which its first step scatters and warms up.
-func (s *Sampler) NewChain() *Chain {
-	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess))}
-	c.copyFrom(s.start)
-	return c
-}
-
-// Step returns the next x, and the scales: the unknown σ's and τ's, the
-// correlations, and the rows of each correlated term's root. Both last until the next call.
-func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
-	if c.sweeps == 0 {
-		for _, p := range slices.Concat(c.sampler.proposals...) {
-			p.draw(rng, c.phi)
-		}
-		c.copyFrom(c.state)
-	}
-	for more := true; more && err == nil; more = c.sweeps <= WarmUp {
-		if err = c.sweep(rng); err == nil {
-			err = ctx.Err()
-		}
-	}
-	c.reported = c.report(c.reported[:0])
-	return c.x, c.reported, err
-}
-
-func (c *Chain) sweep(rng *random.Stream) error {
-	const sliceEvery = 64
-	c.sweeps++
-	for family, proposals := range c.sampler.proposals {
-		current, stale := c.enter(family), false
-		// Now and then a wide slice finds what the pilot did not, such as another mode.
-		if turn := c.sweeps / sliceEvery; c.sweeps%sliceEvery == 0 && proposals != nil {
-			elements := proposals[turn%len(proposals)].elements
-			i := elements[turn/len(proposals)%len(elements)]
-			current = slice(rng, &c.phi[i], current, wide, func() float64 { return c.factorise(family) })
-		}
-		for i := range proposals {
-			p := &proposals[i]
-			copy(c.before, c.phi)
-			weight := current - p.logDensity(c.phi)
-			p.draw(rng, c.phi)
-			proposed := c.factorise(family)
-			if stale = !(proposed-p.logDensity(c.phi)-weight > -rng.Exponential()); stale {
-				copy(c.phi, c.before)
-			} else {
-				current = proposed
-			}
-		}
-		if stale {
-			c.factorise(family)
-		}
-		c.drawEffects(rng, family)
-	}
-	return c.drawScales(rng)
 }

@@ -117,7 +117,7 @@ func (s *state) drawScales(rng *random.Stream) error {
 	unknown := 0
 	for i, prior := range s.priors {
 		if prior != nil {
-			if !(math.Abs(s.phi[i]) < mostLog) {
+			if outOfRange(s.phi[i]) {
 				return ScaleError{unknown}
 			}
 			unknown++
@@ -129,7 +129,7 @@ func (s *state) drawScales(rng *random.Stream) error {
 // drawCovariance draws a factor's scales given its effects: exactly where they are independent, and else by slices.
 func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 	scatter, count := s.scatter(f), float64(f.Levels+f.Dense.Rows/f.width)
-	if f.to == f.scales+f.width && (s.Overlap == nil || f.Dense.Rows == 0) {
+	if !f.correlated() && (s.Overlap == nil || f.Dense.Rows == 0) {
 		for j, scale := range f.Scales {
 			if scale.Prior != nil {
 				s.phi[f.scales+j] = math.Log(scale.Prior.Draw(rng, count, scatter.At(j, j)))
@@ -143,7 +143,7 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 		if f.Dense.Rows > 0 {
 			sum += s.logOverlap()
 		}
-		inverse := s.covariances[f.index].inverse
+		inverse := s.covariances[f.index].basisInverse
 		for j := range f.width {
 			for l, v := range inverse.Row(j) {
 				sum -= v * dot(scatter.Row(l), inverse.Row(j)) / 2
@@ -159,13 +159,18 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 	}
 }
 
-// scatter returns Σ u·uᵀ over a factor's levels.
+// scatter returns Σ (T·u)(T·u)ᵀ over a factor's levels.
 func (s *state) scatter(f *factor) kernel.Matrix {
 	q := f.width
 	scatter, effects := kernel.NewMatrix(q, q), s.x[f.first:][:f.Levels*q]
+	turned := s.trees[0].space[:0]
 	add := func(u []float64) {
-		for j, v := range u {
-			for l, w := range u {
+		turned = turned[:0]
+		for j := range u {
+			turned = append(turned, dot(u, f.Basis.Data[j*q:]))
+		}
+		for j, v := range turned {
+			for l, w := range turned {
 				scatter.Data[j*q+l] += v * w
 			}
 		}

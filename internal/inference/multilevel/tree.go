@@ -91,7 +91,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	if !(sum > math.Inf(-1)) {
 		return math.Inf(-1)
 	}
-	t.posed = true
+	t.posed, t.count = true, 0
 	for d := range len(t.tiers) - 1 {
 		tier, rows := &t.tiers[d], t.nodes[d].Data
 		clear(rows[:tier.width*tier.span])
@@ -104,9 +104,12 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	}
 	clear(t.root.Data)
 	for g, noise := range t.Noise {
+		if outOfRange(s.phi[g]) {
+			return math.Inf(-1)
+		}
 		weight := math.Exp(-s.phi[g])
 		if sum -= weight * y.rest[g] * weight / 2; noise.Prior != nil {
-			sum += s.logScalePrior(g) - noise.Count*s.phi[g]
+			sum += noise.Prior.LogDensity(1/weight) - noise.Count*s.phi[g]
 		}
 		for d := range t.tiers {
 			t.insertData(d, g, weight, y.sides[d])
@@ -138,8 +141,11 @@ func (t *tree) insertData(d, group int, weight float64, sides []float64) {
 		for j, v := range rows[:len(row)-1] {
 			row[j] = weight * v
 		}
-		row[len(row)-1] = weight * sides[i]
-		t.insert(d, tier.places[i].level, row)
+		if row[len(row)-1] = weight * sides[i]; len(t.tiers) == 1 && group == 0 {
+			copy(t.root.Row(int(tier.places[i].pivot)), row) // It is a triangle already.
+		} else {
+			t.insert(d, tier.places[i].level, row)
+		}
 	}
 }
 

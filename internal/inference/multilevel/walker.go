@@ -54,7 +54,7 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 	for _, f := range w.families {
 		w.layouts = append(w.layouts, w.layOut(f))
 	}
-	chain := w.NewChain(3 * WarmUp)
+	chain := w.NewChain(5 * WarmUp)
 	_, _, err := chain.Step(ctx, rng)
 	w.start = chain.state
 	return w, err

@@ -1,0 +1,76 @@
+package multilevel
+
+import (
+	"context"
+
+	"credence/internal/inference/random"
+)
+
+// WarmUp is the steps that a chain discards, after the pilot has found the bulk of the posterior.
+const WarmUp = 20
+
+// Chain is a Markov chain on the posterior.
+type Chain struct {
+	*state
+	sampler  *Sampler
+	done     int // sweeps
+	before   []float64
+	reported []float64
+}
+
+// NewChain returns a chain, which its first step scatters and warms up.
+func (s *Sampler) NewChain() *Chain {
+	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess))}
+	c.copyFrom(s.start)
+	return c
+}
+
+// Step returns the next x, and the scales: the unknown σ's and τ's, the
+// correlations, and the rows of each correlated term's root. Both last until the next call.
+func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
+	sweeps := c.sampler.sweeps
+	if c.done == 0 {
+		for _, p := range c.sampler.proposals {
+			p.draw(rng, c.phi)
+		}
+		c.copyFrom(c.state)
+		sweeps *= 1 + WarmUp
+	}
+	for ; sweeps > 0 && err == nil; sweeps-- {
+		if err = c.sweep(rng); err == nil {
+			err = ctx.Err()
+		}
+	}
+	c.reported = c.report(c.reported[:0])
+	return c.x, c.reported, err
+}
+
+func (c *Chain) sweep(rng *random.Stream) error {
+	const sliceEvery = 64
+	c.done++
+	c.trade(rng)
+	for family := range c.families {
+		p, current, stale := &c.sampler.proposals[family], c.enter(family), false
+		// Now and then a wide slice finds what the pilot did not, such as another mode.
+		if c.done%sliceEvery == 0 && len(p.elements) > 0 {
+			i := p.elements[c.done/sliceEvery%len(p.elements)]
+			current = slice(rng, &c.phi[i], current, wide, func() float64 { return c.factorise(family) })
+		}
+		for axis := range p.elements {
+			copy(c.before, c.phi)
+			from, to := p.coordinate(axis, c.phi), drawSpread(rng)*rng.Normal()
+			p.shift(c.phi, c.before, axis, to-from)
+			proposed := c.factorise(family)
+			if stale = !(proposed-logStandard(to)-current+logStandard(from) > -rng.Exponential()); stale {
+				copy(c.phi, c.before)
+			} else {
+				current = proposed
+			}
+		}
+		if stale {
+			c.factorise(family)
+		}
+		c.drawEffects(rng, family)
+	}
+	return c.drawScales(rng)
+}
