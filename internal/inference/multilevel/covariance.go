@@ -137,8 +137,19 @@ func (s *scales) logPrior(f *factor) float64 {
 
 func outOfRange(phi float64) bool { return !(math.Abs(phi) < mostLog) }
 
-// eachDenseRow passes the prior rows of the effects that are functions of γ, each in row.
+// eachDenseRow passes the prior's rows over γ, each in row.
 func (s *scales) eachDenseRow(row []float64, use func()) {
+	weighted := func(rows kernel.Matrix, weight float64) {
+		for i := range rows.Rows {
+			for j, v := range rows.Row(i) {
+				row[j] = weight * v
+			}
+			use()
+		}
+	}
+	if s.Relative {
+		weighted(s.Noise[0].Dense, math.Exp(-s.phi[0]))
+	}
 	for _, f := range s.factors {
 		for level := 0; level < f.Dense.Rows; level += f.width {
 			for j := range f.width {
@@ -147,37 +158,40 @@ func (s *scales) eachDenseRow(row []float64, use func()) {
 			}
 		}
 	}
+	weighted(s.Fixed, 1)
 }
 
-// logOverlap returns the log of the true normalising constant of the prior rows
-// over γ, less what logPrior and the noise's Count take it to be. So a pin, or a
-// second prior on an effect, leaves the scales' marginal prior as it was stated.
-func (s *scales) logOverlap() float64 {
+// eachIndependentRow is eachDenseRow with as many rows as their rank. It drops
+// their misfit among themselves, which grows as 1/τ² and would swamp all else.
+//
+// It returns the log of their true normalising constant, less what logPrior and the noise's Count
+// take it to be. So a pin, or a second prior on an effect, leaves the scales' marginal prior as it was stated.
+func (s *scales) eachIndependentRow(row []float64, use func()) (logExcess float64) {
 	if s.Overlap == nil {
+		s.eachDenseRow(row, use)
 		return 0
 	}
 	rank := len(s.Overlap)
-	r, row, kept := kernel.NewMatrix(rank+1, rank+1), make([]float64, s.k+1), make([]float64, rank+1)
-	add := func(row []float64, weight float64) {
-		for i, j := range s.Overlap {
-			kept[i] = weight * row[j]
+	r, ordered := kernel.NewMatrix(rank, s.k+1), make([]float64, s.k+1)
+	s.eachDenseRow(row, func() {
+		for i, j := range s.overlapFirst {
+			ordered[i] = row[j]
 		}
-		kept[rank] = weight * row[s.k]
-		kernel.AddRow(r, kept)
+		kernel.AddRow(r, ordered)
+	})
+	for i := range rank {
+		for at, j := range s.overlapFirst {
+			row[j] = r.At(i, at)
+		}
+		use()
 	}
-	s.eachDenseRow(row, func() { add(row, 1) })
-	for i := range s.Fixed.Rows {
-		add(s.Fixed.Row(i), 1)
-	}
-	sum := 0.0
-	for i := 0; s.Relative && i < s.Noise[0].Dense.Rows; i++ {
-		add(s.Noise[0].Dense.Row(i), math.Exp(-s.phi[0]))
-		sum += s.phi[0]
+	if s.Relative {
+		logExcess = float64(s.Noise[0].Dense.Rows) * s.phi[0]
 	}
 	for _, f := range s.factors {
-		sum -= float64(f.Dense.Rows/f.width) * s.covariances[f.index].logDet
+		logExcess -= float64(f.Dense.Rows/f.width) * s.covariances[f.index].logDet
 	}
-	return sum + logDiagonal(r, rank, rank) + r.At(rank, rank)*r.At(rank, rank)/2
+	return logExcess + logDiagonal(r, rank, rank)
 }
 
 // report appends the unknown σ's and τ's, the correlations, and the rows of each correlated term's root.

@@ -13,6 +13,7 @@ package multilevel
 import (
 	"context"
 	"math"
+	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -82,6 +83,8 @@ type Model struct {
 	priors   []Prior   // of each element of φ; nil for a known scale or a correlation
 	guess    []float64 // φ: each log σ, then each factor's log τ's and correlations
 	unknown  []int     // the elements of φ that are
+
+	overlapFirst []int // the columns of a row over γ, with the Overlap's first
 }
 
 // factor is a Factor with its places.
@@ -118,6 +121,12 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 			}
 		}
 		f.to, m.size, m.factors = len(m.guess), m.size+f.Levels*f.width, append(m.factors, f)
+	}
+	m.overlapFirst = slices.Clone(p.Overlap)
+	for j := 0; p.Overlap != nil && j <= m.k; j++ {
+		if !slices.Contains(p.Overlap, j) {
+			m.overlapFirst = append(m.overlapFirst, j)
+		}
 	}
 	err := m.formFamilies(ctx)
 	m.findTrades()

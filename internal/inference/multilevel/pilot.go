@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -14,30 +15,36 @@ import (
 // wide is the width of a slice that can reach another mode of a log scale.
 const wide = 30
 
-// NewSampler runs a pilot chain by slice sampling, which needs no tuning, in
-// windows that each move along the axes of the one before. The chains proper then
-// propose from a t along those axes, at one factorisation a move. The windows
-// double while the pilot mixes slowly, and the chains then take several sweeps a draw.
+// NewSampler runs a pilot chain in windows that double. The first ones are by
+// slice sampling, which needs no tuning, each along the axes of the one before.
+// The chains proper propose from a t along those axes, at one factorisation a move.
+// Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
 func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const shortest, longest, cheap, mostPilotCost, mostDrawingCost = 12, 400, 5e6, 1e9, 2e10
-	const trusted, aim = 8, 4 // a window's length in autocorrelation times, and that time in draws
+	const shortest, longest, cheap, mostPilotCost, mostDrawingCost = 12, 1 << 14, 5e6, 1e9, 2e10
+	const trusted, aim = 30, 3 // a window's length in autocorrelation times, and that time in draws
 	s := &Sampler{Model: m, start: m.newState()}
 	if err := s.search(ctx, rng); err != nil {
 		return nil, err
 	}
-	cost := 2.5 * m.SweepCost()
-	wanted := int(min(cheap/cost, longest, float64(50+draws/100)))
+	cost, time := m.SweepCost(), math.Inf(1)
+	chain := &Chain{state: s.start, sampler: s, before: make([]float64, len(m.guess))}
 	for length := shortest; ; length *= 2 {
-		time, err := s.window(ctx, rng, length)
-		if err != nil {
+		sweep := chain.sweep
+		if length <= 2*shortest || time > 2*aim && length <= 8*shortest {
+			sweep = chain.sliceSweep
+		}
+		var err error
+		if time, err = s.window(ctx, rng, length, sweep); err != nil {
 			return nil, err
 		}
 		s.proposals = s.proposals[:0]
 		for _, f := range m.families {
 			s.proposals = append(s.proposals, newProposal(f.collapsed(), s.visited))
 		}
-		if length > max(shortest, wanted) && (float64(length) >= trusted*time*math.Sqrt(time/2) || float64(2*length)*cost > mostPilotCost || length > 1<<13) {
-			s.sweeps = int(max(1, min(math.Round(time/aim+0.25), mostDrawingCost/m.SweepCost()/float64(draws))))
+		next := float64(2*length) * cost
+		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
+		if length > shortest && (settled || next > mostPilotCost || length > longest) {
+			s.sweeps = int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
 			return s, nil
 		}
 	}
@@ -70,41 +77,20 @@ func (s *Sampler) search(ctx context.Context, rng *random.Stream) error {
 
 // window runs the pilot, keeps its φ's in visited, and returns the slowest
 // autocorrelation time among those and a few effects of each factor.
-func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int) (time float64, err error) {
-	const width, watchedEach = 8, 4
+func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sweep func(*random.Stream) error) (time float64, err error) {
+	const watchedEach = 4
 	var watched []int
 	for _, f := range s.factors {
 		for i := range min(watchedEach, f.Levels*f.width) {
 			watched = append(watched, f.first+i*(f.Levels*f.width/min(watchedEach, f.Levels*f.width)))
 		}
 	}
-	state, before := s.start, make([]float64, len(s.guess))
-	visited := kernel.NewMatrix(length, len(before)+len(watched))
-	for sweep := range length {
-		state.trade(rng)
-		for family, f := range s.families {
-			current := state.enter(family)
-			for axis, i := range f.collapsed() {
-				if s.proposals == nil {
-					current = slice(rng, &state.phi[i], current, width/2, func() float64 { return state.factorise(family) })
-				} else {
-					by := 0.0
-					copy(before, state.phi)
-					current = slice(rng, &by, current, width, func() float64 {
-						s.proposals[family].shift(state.phi, before, axis, by)
-						return state.factorise(family)
-					})
-				}
-				if err := ctx.Err(); err != nil {
-					return 0, err
-				}
-			}
-			state.drawEffects(rng, family)
-		}
-		if err := state.drawScales(rng); err != nil {
+	state, visited := s.start, kernel.NewMatrix(length, len(s.guess)+len(watched))
+	for i := range length {
+		if err := cmp.Or(sweep(rng), ctx.Err()); err != nil {
 			return 0, err
 		}
-		row := append(visited.Row(sweep)[:0], state.phi...)
+		row := append(visited.Row(i)[:0], state.phi...)
 		for _, place := range watched {
 			row = append(row, state.x[place])
 		}
@@ -113,13 +99,36 @@ func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int) (t
 	for i := range visited.Rows {
 		// The lag's correlation is taken less its noise, since this is the worst of many.
 		draws := visited.Row(i)
-		for _, lag := range []int{1, 4} {
+		for _, lag := range []int{1, 4, length / 24} {
 			rho := stat.Correlation(draws[lag:], draws[:length-lag], nil)
-			if rho -= 1.5 * (1 - rho*rho) / math.Sqrt(float64(length)); rho > 0.3 {
+			if rho -= 1.5 * (1 - rho*rho) / math.Sqrt(float64(length)); rho > 0.2 && lag > 0 {
 				rho = math.Pow(rho, 1/float64(lag))
 				time = max(time, (1+rho)/max(1-rho, 1e-4))
 			}
 		}
 	}
 	return time, ctx.Err()
+}
+
+// sliceSweep is sweep by slices: along the proposals' axes, or along each scale before there are any.
+func (c *Chain) sliceSweep(rng *random.Stream) error {
+	const logWidth, axisWidth = 4, 8
+	c.trade(rng)
+	for family, f := range c.families {
+		current := c.enter(family)
+		for axis, i := range f.collapsed() {
+			if c.sampler.proposals == nil {
+				current = slice(rng, &c.phi[i], current, logWidth, func() float64 { return c.factorise(family) })
+				continue
+			}
+			by := 0.0
+			copy(c.before, c.phi)
+			current = slice(rng, &by, current, axisWidth, func() float64 {
+				c.sampler.proposals[family].shift(c.phi, c.before, axis, by)
+				return c.factorise(family)
+			})
+		}
+		c.drawEffects(rng, family)
+	}
+	return c.drawScales(rng)
 }

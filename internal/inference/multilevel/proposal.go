@@ -8,7 +8,7 @@ import (
 )
 
 // proposalNu is the degrees of freedom of a proposal. The log scales' tails are exponential, and so lighter.
-const proposalNu = 6
+const proposalNu = 3
 
 // proposal is a multivariate t over some elements of φ.
 type proposal struct {
@@ -61,7 +61,7 @@ func (p *proposal) draw(rng *random.Stream, phi []float64) {
 
 // drawSpread draws the factor that makes a normal a t.
 func drawSpread(rng *random.Stream) float64 {
-	return math.Sqrt(proposalNu / 2 / rng.Gamma(proposalNu/2))
+	return math.Sqrt(proposalNu / 2.0 / rng.Gamma(proposalNu/2.0))
 }
 
 // logStandard is the log density of one coordinate, up to a constant.

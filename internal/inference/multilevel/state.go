@@ -94,21 +94,8 @@ func (ScaleError) Error() string { return "a scale is out of range" }
 // drawScales draws each scale given x.
 func (s *state) drawScales(rng *random.Stream) error {
 	for g, noise := range s.Noise {
-		if noise.Prior == nil {
-			continue
-		}
-		before, overlap := s.phi[g], 0.0
-		if s.Relative {
-			overlap = s.logOverlap()
-		}
-		squares := s.trees[s.entered].squares(g, &s.responses[s.entered], s.x)
-		for i := range noise.Dense.Rows {
-			residual := valueAt(noise.Dense.Row(i), s.x)
-			squares += residual * residual
-		}
-		s.phi[g] = math.Log(noise.Prior.Draw(rng, noise.Count, squares))
-		if s.Relative && s.Overlap != nil && s.logOverlap()-overlap < -rng.Exponential() {
-			s.phi[g] = before
+		if noise.Prior != nil {
+			s.drawNoise(rng, g)
 		}
 	}
 	for _, f := range s.factors {
@@ -126,6 +113,35 @@ func (s *state) drawScales(rng *random.Stream) error {
 	return nil
 }
 
+// drawNoise draws a σ given x. If it scales prior rows that overlap, the data propose it and those rows judge.
+func (s *state) drawNoise(rng *random.Stream, group int) {
+	noise, squares := &s.Noise[group], s.trees[s.entered].squares(group, &s.responses[s.entered], s.x)
+	if s.Relative && s.Overlap != nil {
+		before, rows := s.phi[group], float64(noise.Dense.Rows)
+		current := s.logDenseRows() - rows*before
+		s.phi[group] = math.Log(noise.Prior.Draw(rng, noise.Count-rows, squares))
+		if !(s.logDenseRows()-rows*s.phi[group]-current > -rng.Exponential()) {
+			s.phi[group] = before
+		}
+		return
+	}
+	for i := range noise.Dense.Rows {
+		residual := valueAt(noise.Dense.Row(i), s.x)
+		squares += residual * residual
+	}
+	s.phi[group] = math.Log(noise.Prior.Draw(rng, noise.Count, squares))
+}
+
+// logDenseRows returns the log prior density of γ, less the constants that logPrior and the noise's Count have.
+func (s *state) logDenseRows() float64 {
+	row, squares := make([]float64, s.k+1), 0.0
+	logExcess := s.eachIndependentRow(row, func() {
+		residual := valueAt(row, s.x)
+		squares += residual * residual
+	})
+	return logExcess - squares/2
+}
+
 // drawCovariance draws a factor's scales given its effects: exactly where they are independent, and else by slices.
 func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 	scatter, count := s.scatter(f), float64(f.Levels+f.Dense.Rows/f.width)
@@ -140,8 +156,8 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 	}
 	density := func() float64 {
 		sum := s.logPrior(f)
-		if f.Dense.Rows > 0 {
-			sum += s.logOverlap()
+		if s.Overlap != nil && f.Dense.Rows > 0 {
+			sum += s.logDenseRows()
 		}
 		inverse := s.covariances[f.index].basisInverse
 		for j := range f.width {
@@ -159,7 +175,7 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 	}
 }
 
-// scatter returns Σ (T·u)(T·u)ᵀ over a factor's levels.
+// scatter returns Σ (T·u)(T·u)ᵀ over a factor's levels, less any dense ones that overlap.
 func (s *state) scatter(f *factor) kernel.Matrix {
 	q := f.width
 	scatter, effects := kernel.NewMatrix(q, q), s.x[f.first:][:f.Levels*q]
@@ -181,7 +197,7 @@ func (s *state) scatter(f *factor) kernel.Matrix {
 	for ; len(effects) > 0; effects = effects[q:] {
 		add(effects[:q])
 	}
-	if f.Dense.Rows > 0 {
+	if s.Overlap == nil && f.Dense.Rows > 0 {
 		u := make([]float64, q)
 		for i := range f.Dense.Rows {
 			if u[i%q] = valueAt(f.Dense.Row(i), s.x); i%q == q-1 {

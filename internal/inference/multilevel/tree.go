@@ -116,13 +116,14 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 		}
 	}
 	t.flush()
-	t.addDenseRows(s)
+	row := t.row[:t.k+1] // Priors may be far tighter than the data, so their rows go by Givens rotations.
+	sum += s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
 
 	for d, tier := range t.tiers {
 		sum -= logDiagonal(t.nodes[d], tier.Levels*tier.width, tier.width)
 	}
 	misfit := t.root.At(t.k, t.k)
-	if sum += s.logOverlap() - misfit*misfit/2; math.IsNaN(sum) || math.IsInf(sum, 1) {
+	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
 		return math.Inf(-1)
 	}
 	return sum
@@ -169,26 +170,6 @@ func (t *tree) insertScalars(weight float64, sides []float64) {
 			t.flush()
 		}
 	}
-}
-
-// addDenseRows adds the rows over γ alone. Priors may be far tighter than the data, so these go by Givens rotations.
-func (t *tree) addDenseRows(s *scales) {
-	row := t.row[:t.k+1]
-	add := func(rows kernel.Matrix, weight float64) {
-		for i := range rows.Rows {
-			for j, v := range rows.Row(i) {
-				row[j] = weight * v
-			}
-			kernel.AddRow(t.root, row)
-		}
-	}
-	for g := range t.Noise {
-		if dense := t.Noise[g].Dense; dense.Rows > 0 {
-			add(dense, math.Exp(-s.phi[g]))
-		}
-	}
-	s.eachDenseRow(row, func() { kernel.AddRow(t.root, row) })
-	add(t.Fixed, 1)
 }
 
 // logDiagonal sums the logs of the pivots of some rows, which are triangles of the given height.
