@@ -107,6 +107,7 @@ func (c *Centre) weight(row int) float64 {
 // climb runs Newton's method with a backtracking line search.
 func (c *Centre) climb(ctx context.Context, tolerance float64) error {
 	const mostSteps, mostHalvings = 200, 30
+	c.realign()
 	c.barriers = c.barriersAt(c.gaps)
 	trial, moves := make([]interval, len(c.gaps)), make([]float64, len(c.gaps))
 	for range mostSteps {
@@ -143,6 +144,22 @@ func (c *Centre) climb(ctx context.Context, tolerance float64) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// realign mends gaps that have drifted from X by more than its rounding, as they do on the way in from a distant start.
+func (c *Centre) realign() {
+	rounding := 1e-14 * norm(c.X)
+	for i, gap := range c.gaps {
+		row := c.rows.Row(i)
+		fresh := c.bounds[i].shifted(kernel.Dot(row, c.X))
+		drift := gap.lo - fresh.lo
+		if gap.hi < -gap.lo {
+			drift = gap.hi - fresh.hi
+		}
+		if mended := gap.shifted(drift); math.Abs(drift) > rounding*norm(row) && mended.lo < 0 && mended.hi > 0 {
+			c.gaps[i] = mended
+		}
+	}
 }
 
 func (c *Centre) barriersAt(gaps []interval) []barrier {
