@@ -8,7 +8,7 @@ info:
     The server holds every request to the schemas here, and refuses a field that they lack.
 
     A body is read as JSON when its `Content-Type` is `application/json`, ends in `+json`, is absent, or is
-    curl's default, so `curl -d @request.json` works. A whole number may be written as `1e6` or `4000.0`.
+    curl's default, so `curl -d @request.json` works. Any body may have `Content-Encoding: gzip`. A whole number may be written as `1e6` or `4000.0`.
     Sizes have no maxima here, because they are the server's settings: a request over one gets a 413 that names it.
     Every reply has an `X-Request-Id`, which is the request's own if that is up to 128 letters, digits and `-_.:=+/`.
 servers:
@@ -66,6 +66,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/RegressionSummary"}
+            application/x-ndjson:
+              schema: {type: string, format: binary, description: "Under `by`: a `BatchAnswer` a line."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
@@ -83,6 +85,32 @@ paths:
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batch:
+    post:
+      operationId: batch
+      tags: [inference]
+      summary: Summarise many models
+      description: |
+        The whole body is read first. The models are then fitted on all cores, and their answers streamed in order.
+        A line that fails gets its own status and problem, and the others go on.
+      requestBody:
+        required: true
+        content:
+          application/x-ndjson:
+            schema: {type: string, format: binary, description: A `BatchRequest` a line.}
+            example: |
+              {"id": "a", "path": "/v1/normal", "request": {"data": {"y": [5.1, 4.9, 5.6]}}}
+              {"id": "b", "path": "/v1/normal", "request": {"data": {"y": [6.2, 6.6, 5.9]}}}
+      responses:
+        "200":
+          description: An answer for each request.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+          content:
+            application/x-ndjson:
+              schema: {type: string, format: binary, description: A `BatchAnswer` a line.}
+        "413": {$ref: "#/components/responses/TooLarge"}
         default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
@@ -258,6 +286,10 @@ components:
               value:
                 data:
                   stats: {names: [Intercept, t], "n": 6, xtx: [[6, 21], [21, 91]], xty: [42, 181], yty: 361}
+        multipart/form-data:
+          schema: {$ref: "#/components/schemas/Upload"}
+          encoding:
+            request: {contentType: application/json}
 
   responses:
     Draws:
@@ -331,6 +363,7 @@ components:
         quantiles: {$ref: "#/components/schemas/Quantiles"}
         derived: {$ref: "#/components/schemas/Derived"}
         hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        compare: {$ref: "#/components/schemas/Compare"}
         select: {$ref: "#/components/schemas/Select"}
         explain: {$ref: "#/components/schemas/Explain"}
         sampling: {$ref: "#/components/schemas/Sampling"}
@@ -379,42 +412,97 @@ components:
       required: [data]
       properties:
         data: {$ref: "#/components/schemas/RegressionData"}
-        formula:
-          type: string
-          description: |
-            The model in R's notation, for data as `columns` or `rows`: `+ - : * 0 1 .`, `log()`, `exp()`, `sqrt()`,
-            `I(x^2)`, `factor()`, `offset()`, and backticks for odd names. A text column is a factor whose first level,
-            in byte order, is the reference. Coefficients have names like `Intercept`, `log(price)` and `price:region[S]`.
-
-            Group effects are `(1 | g)`, `(0 + x | g)`, `(1 + x | g)` (correlated), `(1 + x || g)` (independent), `(1 | a:b)` and
-            `(1 | a/b)`. They add `g[17]` and `x:g[17]` for each level, `tau[g]`, `tau[x:g]` and `cor[Intercept,x|g]`.
-          examples: ["log(sales) ~ log(price) + region", "sales ~ price + (1 + price | store)"]
+        formula: {$ref: "#/components/schemas/Formula"}
         prior: {$ref: "#/components/schemas/Prior"}
         noise: {$ref: "#/components/schemas/Noise"}
-        constraints:
-          type: array
-          description: |
-            Linear comparisons of the coefficients. Inequalities restrict the posterior to a region, and an equality is a pin.
-            A comparison with `[*]` holds for each level, a factor's reference level too, whose coefficient is 0.
-          items: {type: string}
-          examples: [["price <= 0", "0 <= tv <= radio", "tv + radio + web = 1"], ["price + price:store[*] <= 0"]]
-        missing:
-          type: string
-          description: Whether a missing value that the model uses is an error (the default), or drops its row.
-          enum: [error, drop]
+        constraints: {$ref: "#/components/schemas/Constraints"}
+        missing: {$ref: "#/components/schemas/Missing"}
+        by: {$ref: "#/components/schemas/By"}
         quantiles: {$ref: "#/components/schemas/Quantiles"}
         derived: {$ref: "#/components/schemas/Derived"}
         hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        compare: {$ref: "#/components/schemas/Compare"}
         predict: {$ref: "#/components/schemas/Predict"}
-        new_levels:
-          type: string
-          description: |
-            Whether a factor's level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
-            A new level of a group term always gets a fresh effect.
-          enum: [error, prior]
+        new_levels: {$ref: "#/components/schemas/NewLevels"}
+        check: {$ref: "#/components/schemas/Check"}
         select: {$ref: "#/components/schemas/Select"}
         explain: {$ref: "#/components/schemas/Explain"}
         sampling: {$ref: "#/components/schemas/Sampling"}
+    Upload:
+      type: object
+      description: A file, and either `request` or `formula`. The parts may come in any order; with the file last, it is read as it arrives.
+      required: [data]
+      properties:
+        data:
+          type: string
+          format: binary
+          description: CSV or TSV (which may be gzipped), Parquet, or Arrow IPC. The format is told from the content.
+        request: {$ref: "#/components/schemas/UploadRequest"}
+        formula: {$ref: "#/components/schemas/Formula"}
+    UploadRequest:
+      type: object
+      description: A regression request, less its data.
+      additionalProperties: false
+      properties:
+        formula: {$ref: "#/components/schemas/Formula"}
+        prior: {$ref: "#/components/schemas/Prior"}
+        noise: {$ref: "#/components/schemas/Noise"}
+        constraints: {$ref: "#/components/schemas/Constraints"}
+        missing: {$ref: "#/components/schemas/Missing"}
+        by: {$ref: "#/components/schemas/By"}
+        quantiles: {$ref: "#/components/schemas/Quantiles"}
+        derived: {$ref: "#/components/schemas/Derived"}
+        hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        compare: {$ref: "#/components/schemas/Compare"}
+        predict: {$ref: "#/components/schemas/Predict"}
+        new_levels: {$ref: "#/components/schemas/NewLevels"}
+        check: {$ref: "#/components/schemas/Check"}
+        select: {$ref: "#/components/schemas/Select"}
+        explain: {$ref: "#/components/schemas/Explain"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+    BatchRequest:
+      type: object
+      description: One line of a batch.
+      additionalProperties: false
+      required: [path, request]
+      properties:
+        id: {type: [string, number], description: "Given back with the answer. The default is the request's place in the batch, from 1."}
+        path: {type: string, enum: [/v1/normal, /v1/regression], description: The route that would take the request.}
+        request: {type: object, description: "That route's request, without `by`."}
+
+    Formula:
+      type: string
+      description: |
+        The model in R's notation, for data as `columns` or `rows`: `+ - : * 0 1 .`, `log()`, `exp()`, `sqrt()`,
+        `I(x^2)`, `factor()`, `offset()`, and backticks for odd names. A text column is a factor whose first level,
+        in byte order, is the reference. Coefficients have names like `Intercept`, `log(price)` and `price:region[S]`.
+
+        Group effects are `(1 | g)`, `(0 + x | g)`, `(1 + x | g)` (correlated), `(1 + x || g)` (independent), `(1 | a:b)` and
+        `(1 | a/b)`. They add `g[17]` and `x:g[17]` for each level, `tau[g]`, `tau[x:g]` and `cor[Intercept,x|g]`.
+      examples: ["log(sales) ~ log(price) + region", "sales ~ price + (1 + price | store)"]
+    Constraints:
+      type: array
+      description: |
+        Linear comparisons of the coefficients. Inequalities restrict the posterior to a region, and an equality is a pin.
+        A comparison with `[*]` holds for each level, a factor's reference level too, whose coefficient is 0.
+      items: {type: string}
+      examples: [["price <= 0", "0 <= tv <= radio", "tv + radio + web = 1"], ["price + price:store[*] <= 0"]]
+    Missing:
+      type: string
+      description: Whether a missing value that the model uses is an error (the default), or drops its row.
+      enum: [error, drop]
+    NewLevels:
+      type: string
+      description: |
+        Whether a factor's level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
+        A new level of a group term always gets a fresh effect.
+      enum: [error, prior]
+    By:
+      type: string
+      minLength: 1
+      description: |
+        A column. One model is fitted for each of its levels, and the reply is NDJSON as from `/v1/batch`, with the level as `id`.
+        Rows of `predict` that have this column go to their own level's model alone. It is not for streams of draws.
 
     RegressionData:
       description: The data, in exactly one form.
@@ -423,6 +511,7 @@ components:
         - $ref: "#/components/schemas/RowsData"
         - $ref: "#/components/schemas/MatrixData"
         - $ref: "#/components/schemas/StatsData"
+        - $ref: "#/components/schemas/MomentsData"
     Predict:
       description: New rows to predict, on the scale of the formula's left side.
       oneOf:
@@ -491,6 +580,39 @@ components:
         xtx: {$ref: "#/components/schemas/Matrix"}
         xty: {$ref: "#/components/schemas/Vector"}
         yty: {type: number, format: double, minimum: 0, description: The sum of the squares of the response.}
+    MomentsData:
+      type: object
+      additionalProperties: false
+      required: [moments]
+      properties:
+        moments: {$ref: "#/components/schemas/Moments"}
+    Moments:
+      type: object
+      description: What `GROUP BY` gives with `count`, `avg` and `covar_samp`. The posterior equals that from the rows.
+      additionalProperties: false
+      required: [names, cells]
+      properties:
+        names: {type: array, items: {type: string, minLength: 1}, description: The numeric columns.}
+        cells:
+          type: array
+          items: {$ref: "#/components/schemas/MomentCell"}
+    MomentCell:
+      type: object
+      additionalProperties: false
+      required: ["n", mean]
+      properties:
+        levels:
+          type: object
+          description: The value of each column that was grouped by.
+          additionalProperties: {type: [string, number, boolean, "null"]}
+        "n": {type: integer, format: int64, minimum: 0, description: The number of rows.}
+        mean: {$ref: "#/components/schemas/Vector"}
+        covariance:
+          type: [array, "null"]
+          description: With divisor n − 1. Where n is 1 it may be null, or hold nulls.
+          items:
+            type: array
+            items: {type: [number, "null"], format: double}
     CoefficientNames:
       type: array
       description: A name for each column of X. The default is `x1`, `x2`, ….
@@ -667,6 +789,26 @@ components:
       description: Linear inequalities in the coefficients, joined by `&`, whose posterior probabilities are wanted.
       items: {type: string}
       examples: [["price < -1", "tv > radio & radio > web"]]
+    Compare:
+      type: object
+      description: Asks which of some quantities is best, and what choosing each would cost.
+      additionalProperties: false
+      required: [among]
+      properties:
+        among:
+          type: array
+          description: Linear expressions in the coefficients, or names from `derived`. One with `[*]` stands for each level.
+          minItems: 1
+          items: {type: string}
+        baseline: {type: string, minLength: 1, description: The expression that relative lifts are measured from.}
+        goal: {type: string, enum: [max, min], description: Whether the highest is best (the default) or the lowest.}
+      examples: [{among: ["arm[*]"], baseline: "arm[A]"}]
+    Check:
+      type: object
+      description: Asks for Bayesian R² and leave-one-out predictive density. They need the rows.
+      additionalProperties: false
+      properties:
+        worst: {type: integer, minimum: 0, description: How many of the rows that fit worst to list. The default is 5.}
     Select:
       type: array
       description: Report only these, in this order. `region[*]` stands for every level. Group effects that are left out are neither held nor sent.
@@ -721,6 +863,9 @@ components:
         hypotheses:
           type: array
           items: {$ref: "#/components/schemas/Hypothesis"}
+        comparison:
+          type: array
+          items: {$ref: "#/components/schemas/Contender"}
         log_marginal_likelihood: {type: [number, "null"], format: double, description: Null where the prior is improper or the figure is out of reach.}
         explain: {$ref: "#/components/schemas/Explanation"}
         warnings:
@@ -744,6 +889,7 @@ components:
               type: array
               items: {$ref: "#/components/schemas/Prediction"}
             constraints: {$ref: "#/components/schemas/Region"}
+            check: {$ref: "#/components/schemas/FitCheck"}
             posterior: {$ref: "#/components/schemas/ConjugatePosterior"}
             prior_used: {$ref: "#/components/schemas/PriorUsed"}
     Method:
@@ -789,6 +935,68 @@ components:
         probability: {type: [number, "null"], format: double, minimum: 0, maximum: 1, description: "Null, with a warning, where it is out of reach."}
         log_probability: {type: [number, "null"], format: double, description: "Where the probability is estimated. It stays finite when that underflows, and is null when the hypothesis cannot hold."}
         mcse: {type: [number, "null"], format: double, description: "The Monte Carlo standard error, where the probability is estimated."}
+    Contender:
+      type: object
+      description: One of the quantities of `compare`.
+      required: [name, probability_best, probability_best_mcse, expected_loss, expected_loss_mcse]
+      properties:
+        name: {type: string}
+        probability_best: {type: number, format: double, minimum: 0, maximum: 1, description: Ties are shared equally.}
+        probability_best_mcse: {type: [number, "null"], format: double}
+        expected_loss: {type: [number, "null"], format: double, description: "The mean of its shortfall from the best, or null if that does not exist."}
+        expected_loss_mcse: {type: [number, "null"], format: double}
+        relative_lift:
+          type: object
+          description: (value − baseline)/|baseline|, where there is a baseline. Such a ratio has no mean.
+          required: [quantiles]
+          properties:
+            quantiles:
+              type: object
+              additionalProperties: {type: [number, "null"], format: double}
+    FitCheck:
+      type: object
+      required: [r2, loo]
+      properties:
+        r2:
+          $ref: "#/components/schemas/Marginal"
+          description: Bayesian R².
+        loo: {$ref: "#/components/schemas/LeaveOneOut"}
+    LeaveOneOut:
+      type: object
+      description: How well each row is predicted from the others. A figure that does not exist is null.
+      required: [method, elpd, se, p_loo, worst]
+      properties:
+        method: {type: string, enum: [exact, psis], description: "In closed form, or by Pareto-smoothed importance sampling."}
+        elpd: {type: [number, "null"], format: double, description: The sum of the rows' log predictive densities.}
+        se: {type: [number, "null"], format: double, description: Its standard error over rows.}
+        p_loo: {type: [number, "null"], format: double, description: The effective number of parameters.}
+        max_pareto_k: {type: [number, "null"], format: double}
+        high_pareto_k: {type: integer, description: How many rows have a k too high to trust.}
+        worst:
+          type: array
+          items: {$ref: "#/components/schemas/RowFit"}
+    RowFit:
+      type: object
+      required: [row, log_density, observed, expected]
+      properties:
+        row: {type: integer, description: "From 1, in the data as sent."}
+        log_density: {type: [number, "null"], format: double}
+        observed: {type: [number, "null"], format: double}
+        expected: {type: [number, "null"], format: double, description: Its mean response given the other rows.}
+        pareto_k: {type: [number, "null"], format: double}
+    BatchAnswer:
+      type: object
+      description: One line of the reply to a batch, or to `by`.
+      required: [id, status, response]
+      properties:
+        id: {type: [string, number, "null"], description: Null where the line could not be read.}
+        status: {type: integer, description: The status that the request would have had alone.}
+        response:
+          description: A summary, or a problem whose pointer is into the line's `request`.
+          anyOf:
+            - $ref: "#/components/schemas/RegressionSummary"
+            - $ref: "#/components/schemas/NormalSummary"
+            - $ref: "#/components/schemas/Problem"
     Prediction:
       type: object
       required: [expected, observed]

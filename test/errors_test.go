@@ -51,7 +51,7 @@ func TestRegressionAgainstTheSchema(t *testing.T) {
 		{`{}`, "/data", "lacks the field 'data'"},
 		{`{"dato": {}}`, "/dato", "did you mean 'data'?"},
 		{`{"data": 3}`, "/data", "must be an object, not 3"},
-		{`{"data": {}}`, "/data", "{columns}, {rows}, {x, y} or {stats}"},
+		{`{"data": {}}`, "/data", "{columns}, {rows}, {x, y}, {stats} or {moments}"},
 		{`{"data": {"colums": {}}}`, "/data/colums", "did you mean 'columns'?"},
 		{`{"data": {"price": [1], "y": [1]}}`, "/data/price", "{columns}"},
 		{`{"data": {"columns": {}, "rows": []}}`, "/data", "both 'columns' and 'rows'"},

@@ -86,6 +86,12 @@ func TestEveryDocumentedRouteAndExampleWorks(t *testing.T) {
 	c := newClient(t)
 	require.NotEmpty(t, document().at("paths"))
 	for path := range document().at("paths") {
+		if lines := document().at("paths", path, "post", "requestBody", "content", "application/x-ndjson"); lines != nil {
+			for _, answer := range c.post(path, lines["example"]).answers() {
+				assert.InDelta(t, http.StatusOK, answer.number("status"), 0)
+			}
+			continue
+		}
 		if document().at("paths", path, "get") != nil {
 			c.get(path).ok()
 			continue
@@ -108,4 +114,12 @@ func TestDocumentedProblemIsReal(t *testing.T) {
 
 func TestDocumentIsServed(t *testing.T) {
 	assert.Equal(t, api.Document, newClient(t).get("/openapi.yaml").ok().body)
+}
+
+// requireFits holds JSON to one of the document's schemas.
+func requireFits(tb testing.TB, name string, text []byte) {
+	tb.Helper()
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	require.NoError(tb, err)
+	require.NoError(tb, replySchemas()["#/components/schemas/"+name].Validate(value))
 }

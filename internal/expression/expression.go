@@ -25,6 +25,9 @@ func (l Linear) At(beta []float64) float64 {
 	return sum
 }
 
+// Difference returns a − b.
+func Difference(a, b Linear) Linear { return new(parser).difference(a, b, 0) }
+
 // Relation says how a comparison's linear form stands to zero.
 type Relation int
 
@@ -46,6 +49,10 @@ type Comparison struct {
 // Linear reads an expression that holds no comparison.
 func (s *Scope) Linear(text string) (Linear, error) {
 	p := parser{scope: s, text: text}
+	return p.linear()
+}
+
+func (p *parser) linear() (Linear, error) {
 	l := p.side()
 	if _, found := p.comparator(); found {
 		p.fail(p.symbolStart, "a comparison is not allowed here: give only a sum, such as 'a - 2 * b'")

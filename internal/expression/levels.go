@@ -32,14 +32,33 @@ func HasWildcard(text string) bool { return strings.Contains(text, anyLevel) }
 // each level, the same level throughout. The references are the names that reference
 // levels would have, and stand for 0. check may refuse the result's size before it is made.
 func (s *Scope) EachLevel(text string, references *Scope, check func(links, terms float64) error) ([]Comparison, error) {
-	p := parser{scope: s, text: text}
-	if HasWildcard(text) {
-		p.wildcards = &wildcards{references: references, places: map[string]int{}}
-	}
+	p := s.wildcardParser(text, references)
 	templates, err := p.comparisons()
 	if err != nil {
 		return nil, err
 	}
+	return p.expand(templates, false, check)
+}
+
+// AtEachLevel is EachLevel for an expression with no comparison. A copy's Relation means nothing, and one that is constant stays.
+func (s *Scope) AtEachLevel(text string, references *Scope, check func(links, terms float64) error) ([]Comparison, error) {
+	p := s.wildcardParser(text, references)
+	l, err := p.linear()
+	if err != nil {
+		return nil, err
+	}
+	return p.expand([]Comparison{{Linear: l, Text: text}}, true, check)
+}
+
+func (s *Scope) wildcardParser(text string, references *Scope) *parser {
+	p := &parser{scope: s, text: text}
+	if HasWildcard(text) {
+		p.wildcards = &wildcards{references: references, places: map[string]int{}}
+	}
+	return p
+}
+
+func (p *parser) expand(templates []Comparison, keepConstant bool, check func(links, terms float64) error) (_ []Comparison, err error) {
 	levels, links, terms := make([][]string, len(templates)), 0.0, 0.0
 	for i, c := range templates {
 		if levels[i], err = p.levelsOf(c); err != nil {
@@ -58,7 +77,7 @@ func (s *Scope) EachLevel(text string, references *Scope, check func(links, term
 		}
 		for _, level := range levels[i] {
 			// At a reference level there may be nothing left to constrain.
-			if link := p.atLevel(c, level); link.Terms != nil || p.wildcardsOf(c)[0].levels[level] != reference {
+			if link := p.atLevel(c, level); keepConstant || link.Terms != nil || p.wildcardsOf(c)[0].levels[level] != reference {
 				expanded = append(expanded, link)
 			}
 		}

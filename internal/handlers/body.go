@@ -73,7 +73,8 @@ func checkIsJSON(header http.Header) error {
 	}
 	mediaType, _ := splitMediaType(header.Get("Content-Type"))
 	const curlDefault = "application/x-www-form-urlencoded"
-	if mediaType == mediaJSON || mediaType == "" || mediaType == curlDefault || strings.HasSuffix(mediaType, "+json") {
+	if mediaType == mediaJSON || mediaType == "" || mediaType == curlDefault || mediaType == mediaNDJSON || mediaType == "application/jsonl" ||
+		strings.HasSuffix(mediaType, "+json") {
 		return nil
 	}
 	return refusal(http.StatusUnsupportedMediaType, "the body has Content-Type %s: send JSON, as %s", fault.Quote(mediaType), mediaJSON)

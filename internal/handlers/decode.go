@@ -13,6 +13,7 @@ import (
 	"credence/api"
 	"credence/internal/fault"
 	"credence/internal/limit"
+	"credence/internal/report"
 )
 
 // directFields are the fields of a request, by pointer, that are read straight
@@ -30,32 +31,26 @@ func direct[R, T any](read func(jsontext.Value, string) (T, error), place func(R
 	}
 }
 
-// requestPointer is a request that points to a T.
-type requestPointer[T any] interface {
-	*T
-	request
-}
-
 // decoder turns bodies into requests of one kind, holding them to its schema.
-type decoder[T any, R requestPointer[T]] struct {
+type decoder[T any] struct {
 	schema     *schema
-	fields     directFields[R]
+	fields     directFields[*T]
 	paths      *pathTree
 	mostValues int64
 }
 
-func newDecoder[T any, R requestPointer[T]](schemas *api.Schemas, name string, fields directFields[R], limits *limit.Limits) (*decoder[T, R], error) {
+func newDecoder[T any](schemas *api.Schemas, name string, fields directFields[*T], limits *limit.Limits) (*decoder[T], error) {
 	root, err := schemas.Named(name)
 	if err != nil {
 		return nil, fmt.Errorf("compiling the schema %s: %w", name, err)
 	}
 	// Derived values, hypotheses and selections take a value each; the rest take a few.
 	mostValues := 4*float64(limits.Predictions) + 16*(float64(limits.Coefficients)+float64(limits.NoiseGroups)+float64(limits.Inequalities)+float64(limits.Quantiles))
-	return &decoder[T, R]{newSchema(root), fields, newPathTree(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
+	return &decoder[T]{newSchema(root), fields, newPathTree(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
 }
 
-// decode returns a request that shares no memory with the body, and has a seed.
-func (d *decoder[T, R]) decode(body []byte) (request, error) {
+// decode returns a request, with a seed if it is of a kind that takes one.
+func (d *decoder[T]) decode(body []byte) (*T, error) {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	outline, err := readOutline(body, d.paths, d.mostValues)
 	if errors.Is(err, errTooManyValues) {
@@ -68,8 +63,10 @@ func (d *decoder[T, R]) decode(body []byte) (request, error) {
 		return nil, v.fault()
 	}
 
-	r := R(new(T))
-	r.query().Sampling.Seed = freshSeed()
+	r := new(T)
+	if asking, ok := any(r).(interface{ query() *report.Query }); ok {
+		asking.query().Sampling.Seed = freshSeed()
+	}
 	if err := json.Unmarshal(outline.rest(), r); err != nil {
 		return nil, fmt.Errorf("decoding a request that fits the schema: %w", err)
 	}
@@ -81,8 +78,22 @@ func (d *decoder[T, R]) decode(body []byte) (request, error) {
 	return r, nil
 }
 
+// decodeFunc turns a body into a request, which shares no memory with it.
+type decodeFunc func(body []byte) (request, error)
+
+// decoding returns a decoder's decodeFunc.
+func decoding[T any, R interface {
+	*T
+	request
+}](d *decoder[T]) decodeFunc {
+	return func(body []byte) (request, error) {
+		r, err := d.decode(body)
+		return R(r), err
+	}
+}
+
 // refuseOverflow blames an unknown field if the part that was read has one, since that is most often data in the wrong place.
-func (d *decoder[T, R]) refuseOverflow(part *outline) error {
+func (d *decoder[T]) refuseOverflow(part *outline) error {
 	if v := d.schema.check(part.tree); v != nil && v.unknownField {
 		return v.fault()
 	}

@@ -20,7 +20,7 @@ type format struct {
 
 // formats are those of the draws routes. The first is the default.
 var formats = []format{
-	{offer{name: "ndjson", mediaType: "application/x-ndjson", alias: mediaJSON}, ndjsonLayout},
+	{offer{name: "ndjson", mediaType: mediaNDJSON, alias: mediaJSON}, ndjsonLayout},
 	{offer{name: "csv", mediaType: "text/csv"}, csvLayout},
 	{offer{name: "arrow", mediaType: "application/vnd.apache.arrow.stream"}, arrowLayout},
 }
@@ -54,8 +54,9 @@ func (s *Service) draws(decode decodeFunc) handler {
 			return err
 		}
 		start, seed := time.Now(), r.query().Sampling.Seed
-		stream, err := compute(x.r.Context(), &s.settings, r, report.NewStream)
-		if err != nil {
+		ctx, cancel := s.withDeadline(x.r.Context())
+		stream, err := compute(ctx, &s.settings.Limits, r, report.NewStream)
+		if cancel(); err != nil {
 			return err
 		}
 		header := x.w.Header()
@@ -73,15 +74,20 @@ func (s *Service) draws(decode decodeFunc) handler {
 // runFunc is report.Stream's Run.
 type runFunc func(ctx context.Context, newEncoder func() blockEncoder, write func(encoded []byte, rows int) error) error
 
+// beginStream starts a reply that is sent as it is made.
+func (x *exchange) beginStream(mediaType string, lastly func(problem) []byte) {
+	x.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the stream back
+	x.begin(http.StatusOK, mediaType)
+	x.lastly = lastly
+}
+
 // stream replies with the blocks that run makes, and counts their rows in sent.
 func (x *exchange) stream(f format, columns []string, run runFunc, sent prometheus.Counter) error {
 	l, err := f.layout(columns)
 	if err != nil {
 		return err
 	}
-	x.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the stream back
-	x.begin(http.StatusOK, f.mediaType)
-	x.lastly = l.failure
+	x.beginStream(f.mediaType, l.failure)
 	if err := x.send(l.header); err != nil {
 		return err
 	}

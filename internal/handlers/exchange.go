@@ -50,7 +50,7 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 
 		var line *zerolog.Event
 		durations, cut := successes, false
-		if err := recovering(handle, x); err == nil {
+		if err := recovering(func() error { return handle(x) }); err == nil {
 			line = s.log.WithLevel(level)
 		} else {
 			p := problemFor(err)
@@ -78,13 +78,13 @@ func (s *Service) failureLine(p problem, cause error) *zerolog.Event {
 	return s.log.Info().Str("code", p.Code)
 }
 
-func recovering(handle handler, x *exchange) (err error) {
+func recovering(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return handle(x)
+	return work()
 }
 
 // requestID keeps the caller's id if it is safe in a header and a log, and makes one otherwise.

@@ -30,6 +30,8 @@ type Service struct {
 	metrics  *metrics
 	router   *chi.Mux
 	draining atomic.Bool
+
+	errDeadline error
 }
 
 // New returns a service that is ready for requests.
@@ -46,12 +48,18 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	lines, err := newDecoder(schemas, "BatchRequest", batchFields, &settings.Limits)
+	if err != nil {
+		return nil, err
+	}
 
-	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter()}
-	s.post("/v1/normal", s.summary(normal.decode))
-	s.post("/v1/normal/draws", s.draws(normal.decode))
-	s.post("/v1/regression", s.summary(regression.decode))
-	s.post("/v1/regression/draws", s.draws(regression.decode))
+	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter(), errDeadline: errDeadline(settings.ComputeDeadline)}
+	routes := map[string]decodeFunc{"/v1/normal": decoding(normal), "/v1/regression": decoding(regression)}
+	for route, decode := range routes {
+		s.post(route, s.summary(decode))
+		s.post(route+"/draws", s.draws(decode))
+	}
+	s.post("/v1/batch", s.batch(lines, routes))
 	s.get("/healthz", healthy)
 	s.get("/readyz", s.ready)
 	s.get("/metrics", s.metrics.serve)

@@ -114,7 +114,7 @@ func FuzzDecode(f *testing.F) {
 	regression, err := newDecoder(schemas, "RegressionRequest", regressionFields, limits)
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, decode := range []decodeFunc{normal.decode, regression.decode} {
+		for _, decode := range []decodeFunc{decoding(normal), decoding(regression)} {
 			if _, err := decode(body); err != nil {
 				require.ErrorAs(t, err, new(*fault.Error))
 			}

@@ -40,6 +40,7 @@ var normalFields = directFields[*normalRequest]{
 type regressionRequest struct {
 	model.Spec
 	report.Query
+	By   string `json:"by"`
 	Data struct {
 		Table *table.Table `json:"-"`
 		X     [][]float64  `json:"-"`
@@ -51,12 +52,20 @@ type regressionRequest struct {
 
 func (r *regressionRequest) query() *report.Query { return &r.Query }
 
-func (r *regressionRequest) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
+func (r *regressionRequest) source() model.Source {
 	source := model.Source{Table: r.Data.Table, Stats: r.Data.Stats}
 	if r.Data.X != nil {
 		source.Matrix = &model.Matrix{X: r.Data.X, Y: r.Data.Y, Names: r.Data.Names}
 	}
-	data, err := model.Fold(ctx, &r.Spec, source, limits)
+	return source
+}
+
+func (r *regressionRequest) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
+	if r.By != "" {
+		return nil, fault.New(fault.InvalidRequest, "/by", "by fits many models, which a stream of draws or a line of a batch cannot hold: send it to /v1/regression")
+	}
+	r.Rows = r.source()
+	data, err := model.Fold(ctx, &r.Spec, r.Rows, limits)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,8 @@ import (
 	"credence/internal/report"
 )
 
-// decodeFunc turns a body into a request.
-type decodeFunc func(body []byte) (request, error)
-
-var summaryOffers = []offer{{name: "json", mediaType: mediaJSON}}
+// A reply under "by" is NDJSON, whichever of the two is accepted.
+var summaryOffers = []offer{{name: "json", mediaType: mediaJSON, alias: mediaNDJSON}}
 
 func (s *Service) summary(decode decodeFunc) handler {
 	return func(x *exchange) error {
@@ -27,21 +26,30 @@ func (s *Service) summary(decode decodeFunc) handler {
 		if err != nil {
 			return err
 		}
-		start := time.Now()
-		summary, err := compute(x.r.Context(), &s.settings, r, report.Summarize)
-		if err != nil {
-			return err
-		}
-		s.metrics.observeInference(summary.Method, start, summary.Proposals)
-
+		ctx, cancel := s.withDeadline(x.r.Context())
+		defer cancel()
 		body := newBuffer()
 		defer release(body)
-		if err := summary.WriteJSON(body); err != nil {
-			return fmt.Errorf("encoding a summary: %w", err)
+		if err := s.summarize(ctx, r, body); err != nil {
+			return err
 		}
 		body.WriteByte('\n')
 		return x.reply(http.StatusOK, mediaJSON, body.Bytes())
 	}
+}
+
+// summarize appends a request's summary to body.
+func (s *Service) summarize(ctx context.Context, r request, body *bytes.Buffer) error {
+	start := time.Now()
+	summary, err := compute(ctx, &s.settings.Limits, r, report.Summarize)
+	if err != nil {
+		return err
+	}
+	s.metrics.observeInference(summary.Method, start, summary.Proposals)
+	if err := summary.WriteJSON(body); err != nil {
+		return fmt.Errorf("encoding a summary: %w", err)
+	}
+	return nil
 }
 
 func (s *Service) read(x *exchange, decode decodeFunc) (request, error) {
@@ -53,19 +61,31 @@ func (s *Service) read(x *exchange, decode decodeFunc) (request, error) {
 	return decode(body.Bytes())
 }
 
-// compute compiles a request's model and answers its query, within the compute deadline.
-func compute[T any](ctx context.Context, settings *Settings, r request,
+// withDeadline bounds a request's computing. Its context's cause is the refusal.
+func (s *Service) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.settings.ComputeDeadline, s.errDeadline)
+}
+
+func errDeadline(deadline time.Duration) error {
+	return fault.New(fault.TooLarge, "", "the request needs more than %v of computing, which is the limit: "+
+		"ask for less, or raise the server's --compute-deadline (CREDENCE_COMPUTE_DEADLINE)", deadline)
+}
+
+// causeOf says why a context ended, if that is what an error is.
+func causeOf(ctx context.Context, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// compute compiles a request's model and answers its query.
+func compute[T any](ctx context.Context, limits *limit.Limits, r request,
 	answer func(context.Context, *model.Model, *report.Query, *limit.Limits) (*T, error),
 ) (result *T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, settings.ComputeDeadline)
-	defer cancel()
-	m, err := r.compile(ctx, &settings.Limits)
+	m, err := r.compile(ctx, limits)
 	if err == nil {
-		result, err = answer(ctx, m, r.query(), &settings.Limits)
+		result, err = answer(ctx, m, r.query(), limits)
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fault.New(fault.TooLarge, "", "the request needs more than %v of computing, which is the limit: "+
-			"ask for less, or raise the server's --compute-deadline (CREDENCE_COMPUTE_DEADLINE)", settings.ComputeDeadline)
-	}
-	return result, err
+	return result, causeOf(ctx, err)
 }

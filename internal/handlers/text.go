@@ -12,6 +12,8 @@ import (
 	"credence/internal/report"
 )
 
+const mediaNDJSON = "application/x-ndjson"
+
 func ndjsonLayout(columns []string) (layout, error) {
 	line := lineTemplate{beforeChain: `{"` + chainColumn + `":`, beforeIteration: `,"` + iterationColumn + `":`, end: "}\n"}
 	for _, name := range columns {
@@ -21,9 +23,11 @@ func ndjsonLayout(columns []string) (layout, error) {
 		}
 		line.beforeValue = append(line.beforeValue, string(key)+":")
 	}
-	failure := func(p problem) []byte { return slices.Concat([]byte(`{"error":`), p.json(), []byte("}\n")) }
-	return layout{newEncoder: line.newEncoder, failure: failure}, nil
+	return layout{newEncoder: line.newEncoder, failure: errorLine}, nil
 }
+
+// errorLine ends NDJSON that fails midway.
+func errorLine(p problem) []byte { return slices.Concat([]byte(`{"error":`), p.json(), []byte("}\n")) }
 
 func csvLayout(columns []string) (layout, error) {
 	var header bytes.Buffer

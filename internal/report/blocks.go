@@ -3,7 +3,6 @@ package report
 import (
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"credence/internal/inference"
@@ -60,69 +59,32 @@ func (p *plan) draw(ctx context.Context, newConsumer func() consumer) (Proposals
 		workers, chains = min(workers, p.chains), make([]inference.Sampler, p.chains)
 	}
 	var proposed, accepted atomic.Int64
-	var line queue
-	err := parallel.Run(ctx, workers, func(ctx context.Context) error {
+	err := parallel.InOrder(ctx, count, workers, func() parallel.Step {
 		consume, space := newConsumer(), kernel.NewMatrix(p.coefficients+p.scales, p.blockRows())
 		var own inference.Sampler
-		for {
-			i, turn, done := line.take()
-			if i >= count {
-				return nil
-			}
+		return func(ctx context.Context, i int) (func() error, error) {
 			j, sampler := jobAt(i), &own
+			if j.rows == 0 {
+				return nil, nil
+			}
 			if chains != nil {
 				sampler = &chains[j.chain]
 			}
 			if *sampler == nil {
 				*sampler = p.posterior.NewSampler(j.chain)
 			}
-			inOrder := func() error { return nil }
-			if j.rows > 0 {
-				draws := space.Slice(0, space.Rows, 0, j.rows)
-				tries, err := (*sampler).Fill(ctx, random.New(p.seed, inference.StreamDraws, uint64(j.chain), uint64(j.block)), draws)
-				if err == nil {
-					inOrder, err = consume(j, draws)
-				}
-				if err != nil {
-					return err
-				}
-				proposed.Add(int64(tries))
-				accepted.Add(int64(j.rows))
+			draws := space.Slice(0, space.Rows, 0, j.rows)
+			tries, err := (*sampler).Fill(ctx, random.New(p.seed, inference.StreamDraws, uint64(j.chain), uint64(j.block)), draws)
+			if err != nil {
+				return nil, err
 			}
-			select {
-			case <-turn:
-			case <-ctx.Done():
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := inOrder(); err != nil {
-				return err
-			}
-			close(done)
+			proposed.Add(int64(tries))
+			accepted.Add(int64(j.rows))
+			return consume(j, draws)
 		}
 	})
 	if p.posterior.Region == nil {
 		return Proposals{}, err
 	}
 	return Proposals{p.posterior.Region.Sampler, accepted.Load(), proposed.Load() - accepted.Load()}, err
-}
-
-// queue hands out numbered tickets. Each holder waits for its turn, and closes done to pass it on.
-type queue struct {
-	mutex sync.Mutex
-	next  int
-	last  chan struct{}
-}
-
-func (q *queue) take() (number int, turn <-chan struct{}, done chan struct{}) {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if q.last == nil {
-		q.last = make(chan struct{})
-		close(q.last)
-	}
-	number, turn, done = q.next, q.last, make(chan struct{})
-	q.next, q.last = number+1, done
-	return number, turn, done
 }

@@ -24,6 +24,10 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 			s.noteNeeds(&e.conditions[i], needed)
 		}
 	}
+	for _, o := range s.contest.outputs() {
+		s.noteNeeds(&o, needed)
+		outputs += 3
+	}
 	if err := s.checkDraws(outputs, limits); err != nil {
 		return err
 	}
@@ -71,6 +75,9 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 			return nil
 		}
 	})
+	if err == nil && s.contest != nil {
+		err = s.compare(ctx, parameter)
+	}
 	if err != nil {
 		return err
 	}
@@ -107,7 +114,7 @@ func (s *summarizer) hold(ctx context.Context, held [][]float64) (err error) {
 					copy(column[starts[j.chain]+j.first:], draws.Row(i))
 				}
 			}
-			return func() error { return nil }, nil
+			return nil, nil
 		}
 	})
 	return err

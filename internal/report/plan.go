@@ -25,6 +25,7 @@ type plan struct {
 	derived     []output
 	predictions []model.Prediction
 	hypotheses  [][]expression.Comparison
+	contest     *contest // nil where nothing is compared
 
 	draws, chains int
 	seed          uint64
@@ -54,7 +55,7 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 	if err != nil {
 		return nil, err
 	}
-	for _, outputs := range [][]output{p.parameters, p.derived} {
+	for _, outputs := range [][]output{p.parameters, p.derived, p.contest.outputs()} {
 		for i := range outputs {
 			outputs[i].quantity.Linear = p.posterior.Simplify(outputs[i].quantity.Linear)
 		}
@@ -93,7 +94,7 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	if err := p.readDerived(scales, q.Derived); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.listParameters(scales, q.Select), p.readHypotheses(q.Hypotheses, limits)); err != nil {
+	if err := cmp.Or(p.listParameters(scales, q.Select), p.readHypotheses(q.Hypotheses, limits), p.readCompare(q.Compare, limits)); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -142,7 +143,7 @@ func (p *plan) unwanted() []bool {
 			unwanted[term.Index] = false
 		}
 	}
-	for _, outputs := range [][]output{p.parameters, p.derived} {
+	for _, outputs := range [][]output{p.parameters, p.derived, p.contest.outputs()} {
 		for i := range outputs {
 			want(outputs[i].quantity.Linear)
 		}

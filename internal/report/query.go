@@ -1,6 +1,9 @@
 package report
 
-import "credence/internal/table"
+import (
+	"credence/internal/model"
+	"credence/internal/table"
+)
 
 // Query says what to report of a posterior.
 type Query struct {
@@ -9,6 +12,9 @@ type Query struct {
 	Hypotheses []string        `json:"hypotheses"`
 	Predict    *table.Table    `json:"-"`
 	NewLevels  string          `json:"new_levels"` // "error", the default, or "prior"
+	Compare    *Compare        `json:"compare"`
+	Check      *CheckRequest   `json:"check"`
+	Rows       model.Source    `json:"-"` // the request's own data, for Check; empty where the rows are not at hand
 	Select     []string        `json:"select"`
 	Explain    bool            `json:"explain"`
 	Sampling   Sampling        `json:"sampling"`

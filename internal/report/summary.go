@@ -11,6 +11,8 @@ type Summary struct {
 	Derived               Ordered[Marginal] `json:"derived,omitzero"`
 	Hypotheses            []Hypothesis      `json:"hypotheses,omitempty"`
 	Predictions           []Prediction      `json:"predictions,omitempty"`
+	Comparison            []Contender       `json:"comparison,omitempty"`
+	Check                 *FitCheck         `json:"check,omitempty"`
 	Constraints           *Constraints      `json:"constraints,omitempty"`
 	LogMarginalLikelihood Number            `json:"log_marginal_likelihood"`
 	Posterior             any               `json:"posterior,omitempty"` // *model.NormalInvChi2 or *Conjugate
