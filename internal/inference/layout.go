@@ -107,12 +107,19 @@ func (l *layout) heavyTailed() (groupings []int) {
 			}
 		}
 	}
+	withNoise := -float64(l.ordinary) // what a τ governs when the σ's grow with it, less what their priors cost
+	for _, group := range l.model.Groups {
+		if withNoise += group.N; group.Prior != nil {
+			_, high := group.Prior.tails()
+			withNoise += min(high, 0)
+		}
+	}
 	for f, g := range l.model.Groupings {
 		for j, column := range g.Columns {
 			if column.Prior == nil {
 				continue
 			}
-			if _, high := column.Prior.tails(); high <= needed && high+l.governed(f, j) <= needed {
+			if _, high := column.Prior.tails(); high <= needed && high+min(l.governed(f, j), max(withNoise, 0)) <= needed {
 				groupings = append(groupings, f)
 			}
 		}

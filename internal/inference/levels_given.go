@@ -24,7 +24,8 @@ func (h *levels) integrate(ctx context.Context) (Method, float64, error) {
 	const mostValues = 3e7
 	g, scratch := &givenScale{levels: h}, h.sparse.NewGiven()
 	h.given, h.newSource = g, func() source { return &givenSource{scale: g.scale, Given: h.sparse.NewGiven()} }
-	method, logMass, nodes := Exact, 0.0, []float64{1}
+	var logMass float64
+	method, nodes := Exact, []float64{1}
 	if len(h.sys.blocks) == 0 {
 		logMass = scratch.Set(1)
 	} else {
