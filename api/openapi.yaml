@@ -932,7 +932,7 @@ components:
       required: [hypothesis, probability]
       properties:
         hypothesis: {type: string}
-        probability: {type: [number, "null"], format: double, minimum: 0, maximum: 1, description: "Null, with a warning, where it is out of reach."}
+        probability: {type: number, format: double, minimum: 0, maximum: 1, description: "Where a small one is out of reach, it is the share of the draws, with a warning."}
         log_probability: {type: [number, "null"], format: double, description: "Where the probability is estimated. It stays finite when that underflows, and is null when the hypothesis cannot hold."}
         mcse: {type: [number, "null"], format: double, description: "The Monte Carlo standard error, where the probability is estimated."}
     Contender:

@@ -22,7 +22,8 @@ func TestTheREADMEShowsARealReply(t *testing.T) {
 	readme := readDocument(t, "README.md")
 	request := regexp.MustCompile(`(?s)<<'EOF'\n(.*?)\nEOF`).FindStringSubmatch(readme)[1]
 	r := newClient(t).post("/v1/regression", request).ok()
-	shown := regexp.MustCompile(`"(\S+)": +\{"mean": (\S+), "sd"`).FindAllStringSubmatch(readme[strings.Index(readme, "```jsonc"):], -1)
+	_, reply, _ := strings.Cut(readme, "```jsonc")
+	shown := regexp.MustCompile(`"(\S+)": +\{"mean": (\S+), "sd"`).FindAllStringSubmatch(reply, -1)
 	require.NotEmpty(t, shown)
 	for _, parameter := range shown {
 		assert.Equal(t, parameter[2], strconv.FormatFloat(r.number("parameters", parameter[1], "mean"), 'f', 3, 64))

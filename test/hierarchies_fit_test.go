@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -109,6 +110,50 @@ func TestLevelsFarApart(t *testing.T) {
 		want, got := c.fitPanel(panel{unit: 1, spread: 1e3, xUnit: 1}, fields), c.fitPanel(panel{unit: 1, spread: 1e6, xUnit: 1}, fields)
 		for name, multiple := range map[string]float64{"x": 1, "sigma": 1, "tau[a]": 1e3} {
 			assertScaled(t, want, got, name, multiple)
+		}
+	}
+}
+
+// If the intercept cannot be near y, some scale must be as large as y is. Each
+// dimension that it governs costs a factor of 500, so it is the scale with the fewest that can grow.
+func TestAPriorInConflictWidensTheCheapestScale(t *testing.T) {
+	const firm = `{"family": "half_normal", "scale": 1}`
+	c, data := newClient(t), panel{shift: 500, unit: 1, spread: 1, xUnit: 1}.data(t)
+	for _, tc := range []struct{ fields, taus, wide string }{
+		{`"formula": "y ~ x + (1 | a)"`, "", "tau[a]"},
+		{`"formula": "y ~ x + (1 | a)"`, `"a": ` + firm, "sigma"},
+		{nestedPanel, "", "tau[a]"},
+		{nestedPanel, `"a": ` + firm, "tau[a:c]"},
+		{correlatedPanel, "", "tau[a]"},
+		{crossedPanel, "", "tau[b]"},
+		{crossedPanel, `"b": ` + firm, "tau[a]"},
+		{crossedPanel, `"a": ` + firm + `, "b": ` + firm, "sigma"},
+	} {
+		for seed := range 3 {
+			r := c.regression(fmt.Sprintf(`%s, %s, "prior": {"coefficients": {"Intercept": {"mean": 0, "sd": 1}}, "tau": {%s}},
+				"select": ["Intercept", "sigma", "tau[*]"], "sampling": {"seed": %d, "draws": 200}`, data, tc.fields, tc.taus, seed)).ok()
+			assert.Greater(t, r.number("parameters", tc.wide, "quantiles", "0.025"), 300.0, "%+v, seed %d", tc, seed)
+			assert.Less(t, r.number("parameters", "Intercept", "quantiles", "0.975"), 5.0, "%+v, seed %d", tc, seed)
+		}
+	}
+}
+
+// With many levels, believing such a prior is dear. It pays from a gap of about 95 on, and the two modes are far apart and narrow.
+// The means are sums over a grid of σ and τ in NumPy.
+func TestTheDominantModeDecidesAConflict(t *testing.T) {
+	const levels = 1000
+	c := newClient(t)
+	for gap, want := range map[float64]float64{85: 84.91, 108: 10.26} {
+		var y, g []float64
+		for i := range 2 * levels {
+			y, g = append(y, gap+float64(1-i/2%2*2)+float64(1-i%2*2)/2), append(g, float64(i/2))
+		}
+		for seed := range 4 {
+			r := c.post("/v1/regression", map[string]any{
+				"data": map[string]any{"columns": map[string]any{"y": y, "g": g}}, "formula": "y ~ (1 | g)", "select": []string{"Intercept"},
+				"prior": json.RawMessage(`{"coefficients": {"Intercept": {"mean": 0, "sd": 1}}}`), "sampling": map[string]any{"seed": seed, "draws": 100},
+			}).ok()
+			assert.InDelta(t, want, r.number("parameters", "Intercept", "mean"), 1, "gap %v, seed %d", gap, seed) // The posterior's sd is at most 1.1.
 		}
 	}
 }

@@ -40,7 +40,7 @@ func chibProbability(ctx context.Context, s *system, in *inequalities, effort tr
 
 // ordinate estimates the density of the log scales at sigmas, within the region.
 func (w *walker) ordinate(ctx context.Context, sigmas []float64, effort truncated.Effort) (Estimate, error) {
-	const chains, length = 8, 4 * warmUp
+	const chains, length = 24, 2 * warmUp // Fewer chains would too often understate the error.
 	s := w.sys
 	atSigmas, stepCost := s.logScales(sigmas), w.cost()+300*float64(len(sigmas))
 	return truncated.Average(ctx, effort, chains, (warmUp+length)*stepCost, func(rng *random.Stream) (float64, error) {

@@ -191,8 +191,8 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 // basis orthogonalises the columns of each correlated term, unless it has a known τ, which must stay a coordinate.
 func (g *Grouping) basis() kernel.Matrix {
 	basis := kernel.NewMatrix(len(g.Columns), len(g.Columns))
-	for from, to := 0, 0; from < len(g.Columns); from = to {
-		to = g.termEnd(from)
+	for from := 0; from < len(g.Columns); from = g.termEnd(from) {
+		to := g.termEnd(from)
 		r, z := basis.Slice(from, to, from, to), g.Z.Slice(from, to, 0, g.Z.Cols)
 		if to > from+1 && !slices.ContainsFunc(g.Columns[from:to], func(c EffectColumn) bool { return c.Prior == nil }) {
 			absorb(r, z)

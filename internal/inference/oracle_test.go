@@ -235,3 +235,29 @@ func TestATightPriorActsAsAPin(t *testing.T) {
 	assert.InEpsilon(t, pinned.Mean(), tight.Mean(), 1e-9)
 	assert.InEpsilon(t, pinned.SD(), tight.SD(), 1e-7)
 }
+
+func TestAPriorBelowRoundingActsAsAPinInAChain(t *testing.T) {
+	build := func(sd float64) *Model {
+		return newModel(group("a", InvChi2{}, line[:4]...), group("b", InvChi2{}, line[4:]...)).withPrior(2.2, sd, 1, 0.7)
+	}
+	for _, sd := range []float64{1e-25, 1e-100} {
+		assert.Equal(t, drawsOf(t, fit(t, build(0), Options{}), 1, 50), drawsOf(t, fit(t, build(sd), Options{}), 1, 50))
+	}
+}
+
+func TestManySmallGroupsEachLackAnSD(t *testing.T) {
+	const k = 400
+	groups := make([]Group, k)
+	for g := range groups {
+		rows := make([][]float64, 3+g%2) // Three rows give a t on 2 degrees of freedom.
+		for i := range rows {
+			rows[i] = make([]float64, k+1)
+			rows[i][g], rows[i][k] = 1, float64(i*i)
+		}
+		groups[g] = group("g", InvChi2{}, rows...)
+	}
+	p := fit(t, newModel(groups...), Options{})
+	assert.InDelta(t, 2, p.Order(quantity(1)), 0)
+	assert.Greater(t, p.Order(quantity(0, 1, 0, -1)), 2.0)
+	assert.InDelta(t, 2, p.Order(quantity(0, 1, 1e-3)), 0)
+}

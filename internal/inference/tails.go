@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"credence/internal/expression"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
@@ -23,12 +25,14 @@ type tails struct {
 	anchors *linear.Echelon
 	scale   []float64 // for each block, the least index of a set that holds it
 	heavy   []heavySet
+	// whitening takes the unanchored directions to a basis in which all the blocks' rows together are orthonormal.
+	whitening kernel.Matrix
 }
 
 // heavySet is a set of scales that costs the coefficients a mean or an sd.
 type heavySet struct {
 	index float64
-	held  *linear.Echelon // over what the anchors leave free: the directions that the other blocks hold
+	loose [][]float64 // unit vectors, in that basis, that span what no other block holds; nil for every direction
 }
 
 func newTails(blocks []block, anchors *linear.Echelon) tails {
@@ -43,19 +47,18 @@ func newTails(blocks []block, anchors *linear.Echelon) tails {
 		total += weights[g]
 		light = light && weights[g]-float64(min(free, b.Rank)) > highestMoment
 	}
-	t.record(all, total-float64(free), func() *linear.Echelon { return linear.NewEchelon(free) })
+	if t.record(all, total-float64(free)); total-float64(free) <= 2 {
+		t.heavy = []heavySet{{index: total - float64(free)}}
+	}
 	if len(blocks) > 1 && !light {
 		t.search(blocks, weights)
 	}
 	return t
 }
 
-func (t *tails) record(set []int, index float64, held func() *linear.Echelon) {
+func (t *tails) record(set []int, index float64) {
 	for _, g := range set {
 		t.scale[g] = min(t.scale[g], index)
-	}
-	if index <= 2 {
-		t.heavy = append(t.heavy, heavySet{index, held()})
 	}
 }
 
@@ -92,19 +95,20 @@ func (t *tails) search(blocks []block, weights []float64) {
 				break
 			}
 			queue = append(queue, s)
-			absorbed := 0
+			var loose [][]float64
 			if s.leverage > 1-slack && (len(s.members) == 1 || ranks < mostRanks) {
-				absorbed = absorbedBy(rows, s.members)
+				loose = absorbedBy(rows, s.members)
 				ranks += min(1, len(s.members)-1)
 			}
-			if absorbed > 0 || s.weight <= highestMoment {
-				t.record(s.members, s.weight-float64(absorbed), func() *linear.Echelon {
-					return t.heldWithout(blocks, s.members, absorbed)
-				})
+			index := s.weight - float64(len(loose))
+			if loose != nil || s.weight <= highestMoment {
+				t.record(s.members, index)
+			}
+			if loose != nil && index <= 2 {
+				t.heavy = append(t.heavy, heavySet{index, loose})
 			}
 		}
 	}
-	t.heavy = slices.DeleteFunc(t.heavy, func(h heavySet) bool { return h.held == nil })
 }
 
 // leverages returns each block's levelled rows over the unanchored directions, in a
@@ -120,12 +124,12 @@ func (t *tails) leverages(blocks []block) ([]kernel.Matrix, []float64) {
 		rows[g] = t.anchors.Restrict(set).Slice(0, blocks[g].Rank, 0, free)
 		linear.AddRows(r, rows[g], 1)
 	}
-	inverse := kernel.InvertUpper(r)
+	t.whitening = kernel.InvertUpper(r)
 	leverages := make([]float64, len(blocks))
 	for g := range blocks {
 		whitened := kernel.NewMatrix(rows[g].Rows, free)
 		for i := range whitened.Rows {
-			kernel.Combine(whitened.Row(i), inverse, rows[g].Row(i))
+			kernel.Combine(whitened.Row(i), t.whitening, rows[g].Row(i))
 			leverages[g] += kernel.Dot(whitened.Row(i), whitened.Row(i))
 		}
 		rows[g] = whitened
@@ -133,54 +137,34 @@ func (t *tails) leverages(blocks []block) ([]kernel.Matrix, []float64) {
 	return rows, leverages
 }
 
-// absorbedBy counts the directions that only the set's rows Q hold: the null space of I − QQᵀ.
-func absorbedBy(rows []kernel.Matrix, set []int) int {
+// absorbedBy returns the directions that only the set's rows Q hold: Qᵀw, for w in the null space of I − QQᵀ.
+func absorbedBy(rows []kernel.Matrix, set []int) (loose [][]float64) {
 	var q [][]float64
 	for _, g := range set {
 		for i := range rows[g].Rows {
 			q = append(q, rows[g].Row(i))
 		}
 	}
-	rest := kernel.NewMatrix(len(q), len(q))
+	// Elimination turns each row of [I − QQᵀ | Q] into a combination wᵀ·[I − QQᵀ | Q].
+	rest := make([][]float64, len(q))
 	for i := range q {
 		for j := range q {
-			rest.Set(i, j, -kernel.Dot(q[i], q[j]))
+			rest[i] = append(rest[i], -kernel.Dot(q[i], q[j]))
 		}
-		rest.Row(i)[i]++
+		rest[i][i]++
+		rest[i] = append(rest[i], q[i]...)
 	}
-	absorbed := 0
-	for i := range q {
-		pivot := rest.At(i, i)
-		if pivot < 1e-10 {
-			absorbed++
+	for i, row := range rest {
+		if direction := row[len(q):]; row[i] < 1e-10 {
+			floats.Scale(1/floats.Norm(direction, 2), direction)
+			loose = append(loose, direction)
 			continue
 		}
-		for j := i + 1; j < len(q); j++ {
-			kernel.Axpy(-rest.At(j, i)/pivot, rest.Row(i), rest.Row(j))
+		for _, later := range rest[i+1:] {
+			kernel.Axpy(-later[i]/row[i], row, later)
 		}
 	}
-	return absorbed
-}
-
-// heldWithout returns the directions that the blocks outside a set hold, or nil if that is all of them.
-func (t *tails) heldWithout(blocks []block, set []int, absorbed int) *linear.Echelon {
-	if absorbed == 0 {
-		return nil
-	}
-	free := len(t.anchors.Free())
-	held := linear.NewEchelon(free)
-	for g, b := range blocks {
-		if slices.Contains(set, g) {
-			continue
-		}
-		rows := t.anchors.Restrict(b.Rows)
-		for i := 0; i < b.Rank && held.Rank() < free-absorbed; i++ {
-			row := slices.Clone(rows.Row(i))
-			row[free] = 0
-			held.Add(row)
-		}
-	}
-	return held
+	return loose
 }
 
 // order returns the order from which a quantity's moments do not exist. It is
@@ -196,11 +180,21 @@ func (s *system) order(q Quantity) float64 {
 		return order
 	}
 	row := s.unanchored(q.Linear)
+	if isZero(row) {
+		return order
+	}
+	slopes := make([]float64, s.tails.whitening.Cols)
+	for j, v := range row[:s.tails.whitening.Rows] {
+		if v != 0 {
+			kernel.Axpy(v, s.tails.whitening.Row(j), slopes)
+		}
+	}
+	rounding := 1e-8 * floats.Norm(slopes, 2)
 	for _, set := range s.tails.heavy {
-		rest := append(slices.Clone(row), 0)
-		set.held.Eliminate(rest)
-		if !isZero(rest[:len(rest)-1]) {
-			order = min(order, set.index)
+		if set.index < order && (set.loose == nil || slices.ContainsFunc(set.loose, func(direction []float64) bool {
+			return math.Abs(kernel.Dot(direction, slopes)) > rounding
+		})) {
+			order = set.index
 		}
 	}
 	return order

@@ -36,9 +36,7 @@ func (s *summarizer) weighRegions(ctx context.Context, events []event) (err erro
 		log, relError := min(logOf(joint)-logOf(region), 0), math.Hypot(joint.RelError, region.RelError)
 		if math.IsNaN(log) {
 			s.summary.Warnings = append(s.summary.Warnings, outOfReachWarning(fault.Quote(h.Hypothesis)))
-			if h.Probability > 0 {
-				continue // The count is rough, but it is something.
-			}
+			continue // The count is rough, even 0, but within a few in the draws of the truth.
 		}
 		h.Probability, h.LogProbability, h.MCSE = Number(math.Exp(log)), new(Number(log)), new(Number(relError*math.Exp(log)))
 	}

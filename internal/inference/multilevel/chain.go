@@ -49,6 +49,7 @@ func (c *Chain) sweep(rng *random.Stream) error {
 	const sliceEvery = 64
 	c.done++
 	c.trade(rng)
+	c.swapMeans(rng)
 	for family := range c.families {
 		p, current, stale := &c.sampler.proposals[family], c.enter(family), false
 		// Now and then a wide slice finds what the pilot did not, such as another mode.

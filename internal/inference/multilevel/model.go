@@ -80,6 +80,7 @@ type Model struct {
 	factors  []*factor
 	families []*family
 	trades   []trade
+	twins    [][2]column
 	priors   []Prior   // of each element of φ; nil for a known scale or a correlation
 	guess    []float64 // φ: each log σ, then each factor's log τ's and correlations
 	unknown  []int     // the elements of φ that are
@@ -130,6 +131,7 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 	}
 	err := m.formFamilies(ctx)
 	m.findTrades()
+	m.findTwins()
 	return m, err
 }
 

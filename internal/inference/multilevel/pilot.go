@@ -54,11 +54,16 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 func (s *Sampler) search(ctx context.Context, rng *random.Stream) error {
 	const sweeps, mostNoise = 3, 16
 	state := s.start
-	for range sweeps {
+	mayConflict := s.Fixed.Rows+s.Noise[0].Dense.Rows > 0
+	for sweep := range sweeps {
+		state.swapMeans(rng)
 		for family, f := range s.families {
 			current, elements := state.enter(family), f.collapsed()
 			if noise := s.unknownNoise(); family == 0 && len(noise) <= mostNoise {
 				elements = slices.Compact(slices.Sorted(slices.Values(slices.Concat(noise, elements))))
+			}
+			if mayConflict && sweep != 1 {
+				current = state.scan(ctx, family, elements)
 			}
 			for _, i := range elements {
 				current = slice(rng, &state.phi[i], current, wide, func() float64 { return state.factorise(family) })
@@ -90,9 +95,9 @@ func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sw
 		if err := cmp.Or(sweep(rng), ctx.Err()); err != nil {
 			return 0, err
 		}
-		row := append(visited.Row(i)[:0], state.phi...)
-		for _, place := range watched {
-			row = append(row, state.x[place])
+		copy(visited.Row(i), state.phi)
+		for j, place := range watched {
+			visited.Set(i, len(state.phi)+j, state.x[place])
 		}
 	}
 	s.visited, visited, time = visited, visited.Transpose(), 1
@@ -114,6 +119,7 @@ func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sw
 func (c *Chain) sliceSweep(rng *random.Stream) error {
 	const logWidth, axisWidth = 4, 8
 	c.trade(rng)
+	c.swapMeans(rng)
 	for family, f := range c.families {
 		current := c.enter(family)
 		for axis, i := range f.collapsed() {

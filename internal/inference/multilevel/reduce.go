@@ -20,7 +20,7 @@ func (f *family) reduce(ctx context.Context) error {
 	squares, row := make([]float64, f.size), make([]float64, f.tiers[0].span) // of each column, within one group
 	touched, seen := make([][]int32, top), make([]int, f.size)
 	for g := range f.Noise {
-		from, to := f.Problem.rowsOf(g)
+		from, to := f.rowsOf(g)
 		for i := from; i < to; i++ {
 			rest := row
 			for d := range top {

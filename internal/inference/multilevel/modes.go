@@ -1,0 +1,107 @@
+package multilevel
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"credence/internal/inference/random"
+)
+
+// A prior in conflict with the data can be believed or not. If it is, some
+// factor's effects take up the gap together, and their τ grows to match. Each
+// choice is a mode, too narrow and too far off for a slice to find.
+
+// scan moves one of the listed σ's and τ's, to the highest peak along any. It returns what factorise does there.
+func (s *state) scan(ctx context.Context, family int, elements []int) float64 {
+	const step, steps = 0.25, 48
+	moved, best, top := 0, s.phi[0], math.Inf(-1)
+	for _, i := range elements {
+		start, behind, middle := s.phi[i], math.Inf(1), math.Inf(1)
+		for k := -steps; k <= steps && s.priors[i] != nil && ctx.Err() == nil; k++ {
+			s.phi[i] = start + step*float64(k)
+			ahead := s.factorise(family)
+			// The parabola through three points finds a peak that is narrower than the step.
+			if slope, curvature := (ahead-behind)/2, 2*middle-ahead-behind; middle > behind && middle >= ahead {
+				if peak := middle + slope*slope/curvature/2; peak > top {
+					moved, best, top = i, s.phi[i]+step*(slope/curvature-1), peak
+				}
+			}
+			behind, middle = middle, ahead
+		}
+		s.phi[i] = start
+	}
+	s.phi[moved] = best
+	return s.factorise(family)
+}
+
+// column is one of a factor's.
+type column struct {
+	*factor
+	at int
+}
+
+// findTwins pairs the columns of crossed factors that have the same values, as their intercepts do.
+func (m *Model) findTwins() {
+	var columns []column
+	for _, f := range m.factors {
+		for j := 0; !m.Nested() && f.Levels > 0 && f.Dense.Rows == 0 && j < f.width; j++ {
+			if f.Scales[j].Prior == nil {
+				continue
+			}
+			for _, other := range columns {
+				if other.factor != f && slices.Equal(other.Z.Row(other.at), f.Z.Row(j)) {
+					m.twins = append(m.twins, [2]column{other, {f, j}})
+				}
+			}
+			columns = append(columns, column{f, j})
+		}
+	}
+}
+
+// swapMeans proposes that twins exchange their mean effects, which leaves the fit alone, with each τ kept in
+// proportion to its effects. That is its own inverse and keeps volumes, so the priors' ratio decides.
+func (s *state) swapMeans(rng *random.Stream) {
+	for _, pair := range s.twins {
+		var means, variances [2]float64
+		for i, c := range pair {
+			means[i], variances[i] = c.moments(s.x)
+		}
+		if least := min(variances[0], variances[1]); least == 0 || max(means[0]*means[0], means[1]*means[1]) < least {
+			continue // No gap is being taken up.
+		}
+		move := func(sign float64) (logPrior float64) {
+			for i, c := range pair {
+				own, other := means[i], means[1-i]
+				s.phi[c.scales+c.at] += sign * math.Log((variances[i]+other*other)/(variances[i]+own*own)) / 2
+				logPrior += s.logPrior(c.factor)
+				for level := range c.Levels {
+					effects := s.x[c.first+level*c.width:][:c.width]
+					effects[c.at] += sign * (other - own)
+					for j := range c.width {
+						z := dot(effects, s.covariances[c.index].inverse.Row(j))
+						logPrior -= z * z / 2
+					}
+				}
+			}
+			return logPrior
+		}
+		if current := move(0); move(1)-current > -rng.Exponential() {
+			s.handovers = 0
+		} else {
+			move(-1)
+		}
+	}
+}
+
+// moments returns the mean and variance of a column's effects.
+func (c column) moments(x []float64) (mean, variance float64) {
+	for level := range c.Levels {
+		mean += x[c.first+level*c.width+c.at] / float64(c.Levels)
+	}
+	for level := range c.Levels {
+		gap := x[c.first+level*c.width+c.at] - mean
+		variance += gap * gap / float64(c.Levels)
+	}
+	return mean, variance
+}
