@@ -20,20 +20,42 @@ type cells struct {
 	starts               []int32
 }
 
-// newCells folds each set of rows into a cell. levels and groups hold the codes of every row.
-func newCells(ctx context.Context, f *folder, sets partition, levels [][]int32, groups []int32, limits *limit.Limits) (cells, error) {
-	count, width := sets.len(), len(f.terms)
+// emptyCells makes room for a cell for each set, whose spread stands for so many rows. levels and groups hold the codes of the sets' members.
+func emptyCells(sets partition, width int, spreadRows func(set []int32) int, levels [][]int32, groups []int32, limits *limit.Limits) (cells, error) {
+	count := sets.len()
 	cs := cells{starts: make([]int32, count+1)}
 	for i := range count {
-		cs.starts[i+1] = cs.starts[i] + int32(f.spreadRows(len(sets.set(i))))
+		cs.starts[i+1] = cs.starts[i] + int32(min(spreadRows(sets.set(i)), width))
 	}
 	held := float64(width) * float64(count+int(cs.starts[count]))
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its folded data", "/data"); err != nil {
 		return cs, err
 	}
-	totals := kernel.NewMatrix(3, count)
+	totals, firsts := kernel.NewMatrix(3, count), sets.firsts()
 	cs.n, cs.weight, cs.logWeight = totals.Row(0), totals.Row(1), totals.Row(2)
 	cs.centres, cs.spreads = kernel.NewMatrix(count, width), kernel.NewMatrix(int(cs.starts[count]), width)
+	cs.levels, cs.groups = make([][]int32, len(levels)), pick(groups, firsts)
+	for v, codes := range levels {
+		cs.levels[v] = pick(codes, firsts)
+	}
+	return cs, nil
+}
+
+// cellSets groups rows by their noise group and levels, unless they must be kept apart.
+func cellSets(rows []int32, apart bool, levels [][]int32, groups []int32) partition {
+	if apart {
+		return partition{rows, everyRow(len(rows) + 1)}
+	}
+	return newPartition(rows, append([][]int32{groups}, levels...)...)
+}
+
+// newCells folds each set of rows into a cell. levels and groups hold the codes of every row.
+func newCells(ctx context.Context, f *folder, sets partition, levels [][]int32, groups []int32, limits *limit.Limits) (cells, error) {
+	count := sets.len()
+	cs, err := emptyCells(sets, len(f.terms), func(rows []int32) int { return f.spreadRows(len(rows)) }, levels, groups, limits)
+	if err != nil {
+		return cs, err
+	}
 	// Every cell starts as its first row. In loops this tight, the scattered reads overlap.
 	firsts, values := sets.firsts(), make([]float64, count)
 	for j, term := range f.terms {
@@ -59,10 +81,6 @@ func newCells(ctx context.Context, f *folder, sets partition, levels [][]int32, 
 		default:
 			cs.n[i], cs.weight[i] = 1, 1
 		}
-	}
-	cs.levels, cs.groups = make([][]int32, len(levels)), pick(groups, firsts)
-	for v, codes := range levels {
-		cs.levels[v] = pick(codes, firsts)
 	}
 	return cs, nil
 }

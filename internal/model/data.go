@@ -29,6 +29,8 @@ type Data struct {
 	units   units // only where the model has a τ
 	dropped int
 
+	// Whether each variable's levels, and last the noise groups, are numbers and so ordered by value.
+	numbered []bool
 	// Under a noise matrix, every row is a cell, and rows says which row of the input.
 	rows []int32
 	// Sufficient statistics come as a factor of [X y], in place of cells.
@@ -63,12 +65,11 @@ func (d *Data) hasTau(spec *Spec) bool { return d.grouped() || len(spec.Prior.Hi
 
 // foldRows folds the rows that agree on every level and on their noise group into a cell.
 func (d *Data) foldRows(ctx context.Context, spec *Spec, f *folder, rows []int32, levels [][]int32, groups []int32, limits *limit.Limits) (err error) {
-	var sets partition
-	if spec.Noise.matrix() != nil {
-		d.rows, sets = rows, partition{rows, everyRow(len(rows) + 1)} // It lets no rows be pooled.
-	} else {
-		sets = newPartition(rows, append([][]int32{groups}, levels...)...)
+	apart := spec.Noise.matrix() != nil // It lets no rows be pooled.
+	if apart {
+		d.rows = rows
 	}
+	sets := cellSets(rows, apart, levels, groups)
 	if d.cells, err = newCells(ctx, f, sets, levels, groups, limits); err != nil || !d.hasTau(spec) {
 		return err
 	}

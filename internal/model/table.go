@@ -60,9 +60,10 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 	}
 
 	codes := make([][]int32, len(factors))
+	d.numbered = make([]bool, len(factors))
 	for i := range factors {
 		if isFactor[i] {
-			factors[i] = observed(factors[i], rows)
+			d.numbered[i], factors[i] = factors[i].Numeric, observed(factors[i], rows)
 			if codes[i] = factors[i].Codes; i < groups {
 				d.levels[i] = factors[i].Levels
 			}

@@ -37,6 +37,28 @@ func newUnits(terms []product, rows []int32) units {
 	return u
 }
 
+// add takes in the units of more rows.
+func (u *units) add(more units) {
+	if u.terms == nil && more.terms != nil {
+		u.terms = make([]scatter, len(more.terms))
+	}
+	for j, s := range more.terms {
+		u.terms[j].add(s)
+	}
+	if u.precisions == nil && more.precisions != nil {
+		u.precisions = tally{}
+	}
+	for key, b := range more.precisions {
+		u.precisions.addBin(key, b)
+	}
+}
+
+// add takes in one row or more (Chan, Golub and LeVeque 1979).
+func (s *scatter) add(more scatter) {
+	difference, share := more.mean-s.mean, more.n/(s.n+more.n)
+	*s = scatter{s.n + more.n, s.mean + share*difference, s.squares + more.squares + s.n*share*difference*difference}
+}
+
 // unitsOfGram reads units from the Gram matrix of [X y], which shows the means
 // only if some columns add up to 1: an intercept, or the leading indicators of a
 // factor. Failing that, the scatter is about 0.
@@ -84,9 +106,12 @@ type bin struct{ count, least float64 }
 
 func (t tally) add(v float64) {
 	const droppedBits = 52 - 14
-	key := math.Float64bits(v) >> droppedBits
+	t.addBin(math.Float64bits(v)>>droppedBits, bin{1, v})
+}
+
+func (t tally) addBin(key uint64, more bin) {
 	b := t[key]
-	t[key] = bin{b.count + 1, min(cmp.Or(b.least, v), v)}
+	t[key] = bin{b.count + more.count, min(cmp.Or(b.least, more.least), more.least)}
 }
 
 // middle returns the two numbers nearest the middle, which are one for an odd count.

@@ -1,0 +1,172 @@
+package model
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"credence/internal/fault"
+	"credence/internal/formula"
+	"credence/internal/limit"
+	"credence/internal/table"
+)
+
+// Accumulator joins data that were folded in parts, under one Spec, into what
+// folding them together would give. It changes no part, and is not safe for concurrent use.
+type Accumulator struct {
+	limits  *limit.Limits
+	parts   []*Data // those with rows; the first is the result of the last merge
+	waiting int     // the size of the parts after the first
+	empty   *Data   // stands for the parts with no rows
+	sent    int     // rows so far, dropped or not
+	dropped int
+}
+
+// NewAccumulator returns an accumulator with no data.
+func NewAccumulator(limits *limit.Limits) *Accumulator { return &Accumulator{limits: limits} }
+
+// Add takes the next part. One with no rows adds only its count of dropped ones.
+func (a *Accumulator) Add(ctx context.Context, part *Data) error {
+	if part.stats != nil {
+		return fault.New(fault.InvalidData, "/data/stats", "stats cannot be joined to other data: send rows or moments")
+	}
+	if part.cells.len() == 0 {
+		a.empty, a.sent, a.dropped = part, a.sent+part.dropped, a.dropped+part.dropped
+		return nil
+	}
+	if len(a.parts) > 0 {
+		if err := a.parts[0].checkAlike(part); err != nil {
+			return err
+		}
+		a.waiting += part.size()
+	}
+	placed := *part
+	placed.rows = slices.Clone(part.rows)
+	for i := range placed.rows {
+		placed.rows[i] += int32(a.sent)
+	}
+	a.parts, a.sent, a.dropped = append(a.parts, &placed), a.sent+len(part.rows)+part.dropped, a.dropped+part.dropped
+
+	// Waiting until the parts outweigh the last result keeps the total cost linear.
+	// Small ones wait longer, since every merge rounds the centres.
+	const leastMerged = 1 << 16
+	if a.waiting < max(a.parts[0].size(), leastMerged) {
+		return nil
+	}
+	return a.merge(ctx)
+}
+
+// Data returns the parts so far as one. More may be added after.
+func (a *Accumulator) Data(ctx context.Context) (*Data, error) {
+	if err := a.merge(ctx); err != nil {
+		return nil, err
+	}
+	whole := a.empty
+	if len(a.parts) > 0 {
+		whole = a.parts[0]
+	}
+	if whole == nil {
+		return nil, fault.New(fault.InvalidData, "/data", "there are no data: send some rows")
+	}
+	d, kept := *whole, whole.cells.len()
+	return &d, d.countDropped(kept+a.dropped, kept)
+}
+
+func (a *Accumulator) merge(ctx context.Context) error {
+	if len(a.parts) < 2 {
+		return nil
+	}
+	d, err := join(ctx, a.parts, a.limits)
+	if err == nil {
+		a.parts, a.waiting = []*Data{d}, 0
+	}
+	return err
+}
+
+// size is about how many numbers' room the data take.
+func (d *Data) size() int {
+	const overhead = 256
+	return overhead + len(d.cells.centres.Data) + len(d.cells.spreads.Data) + (4+len(d.levels))*d.cells.len() + len(d.units.precisions)
+}
+
+// checkAlike refuses a part whose cells describe other things than d's.
+func (d *Data) checkAlike(part *Data) error {
+	sameName := func(a, b formula.Variable) bool { return a.Name == b.Name }
+	if (d.formula == nil) != (part.formula == nil) || !slices.Equal(d.names, part.names) ||
+		d.formula != nil && !slices.EqualFunc(d.formula.Variables, part.formula.Variables, sameName) {
+		return fault.New(fault.InvalidData, "/data", "these data have other columns than the earlier data: send the same ones, in the same order")
+	}
+	for v, levels := range d.levels {
+		if (levels == nil) != (part.levels[v] == nil) {
+			return fault.New(fault.InvalidData, "/data",
+				"column %s holds numbers in one part of the data and text in another: mend the stray values, or use factor() if all are labels",
+				fault.Quote(d.formula.Variables[v].Column))
+		}
+	}
+	return nil
+}
+
+// join merges parts that are alike, and each have rows.
+func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, err error) {
+	d, groups := *parts[0], len(parts[0].levels)
+	d.levels, d.numbered, d.rows, d.units = make([][]string, groups), make([]bool, groups+1), nil, units{}
+	codes := make([][]int32, groups+1)
+	for v := range codes {
+		f := joinFactor(parts, v)
+		if codes[v], d.numbered[v] = f.Codes, f.Numeric; v < groups {
+			d.levels[v] = f.Levels
+		} else {
+			d.groups = f.Levels
+		}
+	}
+	if err := limit.Check(float64(len(d.groups)), limits.NoiseGroups, "max-noise-groups", "or more noise groups", "/noise/groups"); err != nil {
+		return nil, err
+	}
+
+	var pieces []piece
+	for _, part := range parts {
+		d.rows = append(d.rows, part.rows...)
+		d.units.add(part.units)
+		pieces = part.cells.appendPieces(pieces)
+	}
+	sets := cellSets(everyRow(len(pieces)), d.rows != nil, codes[:groups], codes[groups])
+	d.cells, err = joinCells(ctx, pieces, sets, codes[:groups], codes[groups], limits)
+	return &d, err
+}
+
+// factor returns the cells' levels of a variable or, just past the last variable, their noise groups.
+func (d *Data) factor(v int) table.Factor {
+	f := table.Factor{Codes: d.cells.groups, Levels: d.groups, Numeric: d.numbered != nil && d.numbered[v]}
+	if v < len(d.levels) {
+		f.Codes, f.Levels = d.cells.levels[v], d.levels[v]
+	}
+	return f
+}
+
+// joinFactor codes the cells of all parts by the union of their levels. It is empty for a numeric variable.
+func joinFactor(parts []*Data, v int) table.Factor {
+	if parts[0].factor(v).Levels == nil {
+		return table.Factor{}
+	}
+	joined, places := table.Factor{Numeric: true}, map[string]int32{}
+	for _, part := range parts {
+		f := part.factor(v)
+		joined.Numeric = joined.Numeric && f.Numeric
+		for _, level := range f.Levels {
+			places[level] = 0
+		}
+	}
+	joined.Levels = slices.SortedFunc(maps.Keys(places), func(a, b string) int { return table.CompareLevels(a, b, joined.Numeric) })
+	for place, level := range joined.Levels {
+		places[level] = int32(place)
+	}
+	for _, part := range parts {
+		f := part.factor(v)
+		recoded := make([]int32, len(f.Levels))
+		for code, level := range f.Levels {
+			recoded[code] = places[level]
+		}
+		joined.Codes = append(joined.Codes, pick(recoded, f.Codes)...)
+	}
+	return joined
+}
