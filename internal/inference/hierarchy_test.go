@@ -89,6 +89,7 @@ func oracleStudies() map[string]map[string]study {
 			"nearly nested":        {rows: 52, fixed: one, noise: scalesOf(knownScale, Spread{SD: 0.3}), terms: termsOf(inTurn("a", 27, tScale), nearly("b", 22, 27, normalScale)), weighted: true},
 			"nearly nested slopes": {rows: 40, fixed: two, noise: known, terms: termsOf(inTurn("a", 19, knownScale, knownScale).jointly(), nearly("b", 14, 19, knownScale, normalScale))},
 			"a gap to take up":     {rows: 44, fixed: []float64{0.2}, noise: known, terms: crossed, gap: 3},
+			"two ways to take it":  {rows: 44, fixed: []float64{0.2}, noise: scalesOf(Spread{SD: 3}), terms: termsOf(inTurn("a", 22, invChi2Scale), across(22, invChi2Scale)), gap: 5},
 			"an interaction":       {rows: 50, fixed: one, noise: known, terms: cellsOf(40, inTurn("a", 20, tScale), across(20, knownScale), normalScale)},
 		},
 	}

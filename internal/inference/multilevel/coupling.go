@@ -7,6 +7,7 @@ type sparse struct {
 	starts  []int32
 	columns []int32
 	values  []float64
+	common  []float64 // each row's one value, or 0 if it has several. Crossed intercepts mostly have one, which spares reading values.
 }
 
 // entry is an element of a sparse matrix.
@@ -20,6 +21,12 @@ func newSparse(rows int, entries []entry) sparse {
 	s.starts = sortInto(rows, len(entries), func(i int) int32 { return entries[i].row }, func(i int, at int32) {
 		s.columns[at], s.values[at] = entries[i].column, entries[i].value
 	})
+	s.common = make([]float64, rows)
+	for row := range rows {
+		if values := s.values[s.starts[row]:s.starts[row+1]]; len(values) > 0 && slices.Min(values) == slices.Max(values) {
+			s.common[row] = values[0]
+		}
+	}
 	return s
 }
 
@@ -44,17 +51,26 @@ func sortInto(keys, items int, key func(i int) int32, place func(i int, at int32
 func (s *sparse) subtractFrom(dst, y, x []float64) {
 	for row := range dst {
 		columns := s.columns[s.starts[row]:s.starts[row+1]]
+		var even, odd float64
+		if common := s.common[row]; common != 0 {
+			for ; len(columns) > 3; columns = columns[4:] {
+				even, odd = even+(x[columns[0]]+x[columns[1]]), odd+(x[columns[2]]+x[columns[3]])
+			}
+			for _, column := range columns {
+				even += x[column]
+			}
+			dst[row] = y[row] - common*(even+odd)
+			continue
+		}
 		values := s.values[s.starts[row]:][:len(columns)]
-		var a, b, c, d float64
-		i := 0
-		for ; i < len(columns)-3; i += 4 {
-			a, b = a+values[i]*x[columns[i]], b+values[i+1]*x[columns[i+1]]
-			c, d = c+values[i+2]*x[columns[i+2]], d+values[i+3]*x[columns[i+3]]
+		for ; len(columns) > 3 && len(values) > 3; columns, values = columns[4:], values[4:] {
+			even += values[0]*x[columns[0]] + values[1]*x[columns[1]]
+			odd += values[2]*x[columns[2]] + values[3]*x[columns[3]]
 		}
-		for ; i < len(columns); i++ {
-			a += values[i] * x[columns[i]]
+		for i, column := range columns {
+			even += values[i] * x[column]
 		}
-		dst[row] = y[row] - (a + b + (c + d))
+		dst[row] = y[row] - (even + odd)
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 // family is factors that nest, the finest first, and last γ, as a factor of one level.
 type family struct {
 	*Model
-	tiers []tier
-	own   []*factor // those whose scales it moves
-	data  response  // with the other families' effects at 0
+	tiers   []tier
+	scalars *scalars
+	own     []*factor // those whose scales it moves
+	data    response  // with the other families' effects at 0
 }
 
 // tier is a factor's place in a family. A row from here on has the columns of

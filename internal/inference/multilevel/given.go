@@ -16,7 +16,7 @@ func (m *Model) NewGiven() Given { return Given{m.newState()} }
 
 // Values returns how many numbers a Given holds.
 func (m *Model) Values() int {
-	values := 2*m.size + (m.k+1)*kernel.ChunkRows
+	values := 5*m.size + (m.k+1)*kernel.ChunkRows
 	for _, tier := range m.families[0].tiers {
 		values += tier.Levels * tier.width * tier.span
 	}
@@ -41,6 +41,7 @@ func (g Given) Draw(rng *random.Stream) []float64 {
 func (g Given) Centre() []float64 {
 	clear(g.z)
 	g.trees[0].solve(g.x, g.z)
+	g.trees[0].spell()
 	return g.x
 }
 

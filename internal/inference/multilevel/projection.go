@@ -69,6 +69,7 @@ func (f *family) project(terms []expression.Term) projection {
 
 // whiten sets slopes to the function's slopes in z at its places, R⁻ᵀ·weights.
 func (t *tree) whiten(p *projection, slopes []float64) {
+	t.spell()
 	copy(slopes, p.weights)
 	for i, s := range p.stops {
 		node := t.node(s.tier, s.level)

@@ -21,6 +21,7 @@ type proposal struct {
 // newProposal fits a proposal to draws of φ, one a row. Few draws tell little
 // of the correlations, so those are shrunk.
 func newProposal(elements []int, draws kernel.Matrix) proposal {
+	const narrowing = 0.87 // of the t's scale, at which it is most like a normal of the draws' sd
 	d, n := len(elements), float64(draws.Rows)
 	p := proposal{elements: elements, mean: make([]float64, d), root: kernel.NewMatrix(d, d)}
 	row, squares := make([]float64, d), make([]float64, d)
@@ -31,7 +32,7 @@ func newProposal(elements []int, draws kernel.Matrix) proposal {
 	}
 	for i := range draws.Rows {
 		for j, element := range elements {
-			row[j] = (draws.At(i, element) - p.mean[j]) / math.Sqrt(n)
+			row[j] = narrowing * (draws.At(i, element) - p.mean[j]) / math.Sqrt(n)
 			squares[j] += row[j] * row[j]
 		}
 		kernel.AddRow(p.root, row)

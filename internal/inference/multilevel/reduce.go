@@ -58,6 +58,7 @@ func (f *family) reduce(ctx context.Context) error {
 			f.tiers[d].ends = append(f.tiers[d].ends, f.tiers[d].rows.Rows)
 		}
 	}
+	f.scalars = f.newScalars()
 	return ctx.Err()
 }
 

@@ -12,8 +12,9 @@ import (
 // Applications 34, 69–83), since a Gram matrix would cancel where τ ≫ σ.
 type tree struct {
 	*family
-	nodes []kernel.Matrix // each tier's rows, level by level; root is the last
-	root  kernel.Matrix   // over γ, with one more row for the residual
+	nodes   []kernel.Matrix // each tier's rows, level by level; root is the last
+	root    kernel.Matrix   // over γ, with one more row for the residual
+	rotated rotated         // in place of the first tier's nodes, where the family has scalars
 
 	waiting    kernel.Matrix // rows for the root, by column
 	count      int
@@ -24,6 +25,11 @@ type tree struct {
 func (f *family) newTree() *tree {
 	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
 	t.waiting = kernel.NewMatrix(f.k+1, kernel.ChunkRows+8).Slice(0, f.k+1, 0, kernel.ChunkRows) // Columns a power of two apart would share cache sets.
+	if levels := f.tiers[0].Levels; f.scalars != nil {
+		t.rotated = rotated{sds: make([]float64, levels), shares: make([]float64, levels), scratch: make([]float64, levels)}
+		t.nodes = []kernel.Matrix{{}, t.root}
+		return t
+	}
 	for _, tier := range f.tiers[:len(f.tiers)-1] {
 		t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
 	}
@@ -92,7 +98,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 		return math.Inf(-1)
 	}
 	t.posed, t.count = true, 0
-	for d := range len(t.tiers) - 1 {
+	for d := t.byRows(); d < len(t.tiers)-1; d++ {
 		tier, rows := &t.tiers[d], t.nodes[d].Data
 		clear(rows[:tier.width*tier.span])
 		for j := range tier.width {
@@ -111,7 +117,10 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 		if sum -= weight * y.rest[g] * weight / 2; noise.Prior != nil {
 			sum += noise.Prior.LogDensity(1/weight) - noise.Count*s.phi[g]
 		}
-		for d := range t.tiers {
+		if t.scalars != nil {
+			sum -= t.insertScalars(s.covariances[t.tiers[0].index].inverse.Data[0], weight, y.sides[0])
+		}
+		for d := t.byRows(); d < len(t.tiers); d++ {
 			t.insertData(d, g, weight, y.sides[d])
 		}
 	}
@@ -119,8 +128,8 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	row := t.row[:t.k+1] // Priors may be far tighter than the data, so their rows go by Givens rotations.
 	sum += s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
 
-	for d, tier := range t.tiers {
-		sum -= logDiagonal(t.nodes[d], tier.Levels*tier.width, tier.width)
+	for d := t.byRows(); d < len(t.tiers); d++ {
+		sum -= logDiagonal(t.nodes[d], t.tiers[d].Levels*t.tiers[d].width, t.tiers[d].width)
 	}
 	misfit := t.root.At(t.k, t.k)
 	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
@@ -129,14 +138,18 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	return sum
 }
 
+// byRows returns the first tier that is not held as scalars.
+func (f *family) byRows() int {
+	if f.scalars != nil {
+		return 1
+	}
+	return 0
+}
+
 // insertData inserts a noise group's reduced rows of tier d.
 func (t *tree) insertData(d, group int, weight float64, sides []float64) {
 	tier := &t.tiers[d]
 	from, to := tier.rowsOf(group)
-	if len(t.tiers) == 2 && d == 0 && tier.width == 1 && len(t.Noise) == 1 && t.k <= 2*short {
-		t.insertScalars(weight, sides)
-		return
-	}
 	row, rows := t.row[:tier.span], tier.rows.Data[from*tier.rows.Stride:]
 	for i := from; i < to; i, rows = i+1, rows[tier.rows.Stride:] {
 		for j, v := range rows[:len(row)-1] {
@@ -146,28 +159,6 @@ func (t *tree) insertData(d, group int, weight float64, sides []float64) {
 			copy(t.root.Row(int(tier.places[i].pivot)), row) // It is a triangle already.
 		} else {
 			t.insert(d, tier.places[i].level, row)
-		}
-	}
-}
-
-// insertScalars is insertData for the commonest family, in which a level has one effect and meets one row.
-func (t *tree) insertScalars(weight float64, sides []float64) {
-	tier, nodes, waiting, stride := &t.tiers[0], t.nodes[0].Data, t.waiting.Data, t.waiting.Stride
-	prior, width, rows := nodes[0], tier.span-1, tier.rows.Data
-	for i, at := range tier.places {
-		row, node := rows[i*width:][:width], nodes[int(at.level)*(width+1):][:width+1]
-		b := weight * row[0]
-		norm := math.Sqrt(prior*prior + b*b)
-		inverse := weight / norm
-		c, s := prior*inverse, b*inverse
-		node[0] = norm
-		place := t.count
-		for j := 1; j < len(row); j, place = j+1, place+stride {
-			node[j], waiting[place] = s*row[j], c*row[j]
-		}
-		node[width], waiting[place] = s*sides[i], c*sides[i]
-		if t.count++; t.count == t.waiting.Cols {
-			t.flush()
 		}
 	}
 }
@@ -197,6 +188,10 @@ func (t *tree) solve(x, z []float64) {
 
 // solveEffects is solve, given γ.
 func (t *tree) solveEffects(x, z []float64) {
+	if t.scalars != nil {
+		t.solveScalars(x, z)
+		return
+	}
 	for d := len(t.tiers) - 2; d >= 0; d-- {
 		tier, nodes := &t.tiers[d], t.nodes[d].Data
 		width, span, effects, z := tier.width, tier.span, x[tier.first:], z[tier.first:]
@@ -216,6 +211,7 @@ func (t *tree) solveEffects(x, z []float64) {
 
 // multiply sets the family's part of z to R·x − side·Rx̂. With side 1 it undoes solve; with 0 it maps a direction.
 func (t *tree) multiply(z, x []float64, side float64) {
+	t.spell()
 	for d := range t.tiers {
 		tier := &t.tiers[d]
 		for i := range tier.Levels * tier.width {
@@ -233,6 +229,9 @@ func (f *family) cost() float64 {
 		each := 3 + 0.15*k*k
 		for _, above := range f.tiers[d : len(f.tiers)-1] {
 			each += float64(above.width) * (4 + 0.5*float64(above.span))
+		}
+		if d < f.byRows() {
+			each = 3 + k*(0.5+0.1*k)
 		}
 		cost += float64(tier.rows.Rows) * each
 	}
