@@ -48,3 +48,27 @@ func TestSelectKeepsEffectsFromBeingHeld(t *testing.T) {
 	assert.Negative(t, r.number("parameters", "cor[Intercept,x|g]", "quantiles", "0.025"))
 	assert.Equal(t, "half_t", r.at("prior_used", "tau", "x:g", "family"))
 }
+
+// A set over all of a factor's levels and a group term are one model, so they predict a new level alike.
+func TestAnUnseenMemberOfASetIsDrawnFromTheSet(t *testing.T) {
+	c := newClient(t)
+	const rest = threeGroups + `, "noise": {"sd": 1}, "predict": {"columns": {"g": [7]}}, "new_levels": "prior"`
+	const tau = `"tau": {"g": {"family": "half_normal", "scale": 3}}`
+	want := c.post("/v1/regression", `{`+rest+`, "formula": "y ~ (1 | g)", "prior": {`+tau+`}}`).ok()
+	got := c.post("/v1/regression", `{`+rest+`, "formula": "y ~ 0 + factor(g)",
+		"prior": {"hierarchical": {"g": {"coefficients": ["g[*]"]}}, `+tau+`}}`).ok()
+	for _, moment := range []string{"mean", "sd"} { // Both are by quadrature.
+		assert.InEpsilon(t, want.number("predictions", 0, "expected", moment), got.number("predictions", 0, "expected", moment), 1e-6, moment)
+	}
+}
+
+func TestAnUnseenLevelWithoutAPriorIsRefused(t *testing.T) {
+	c := newClient(t)
+	const rest = threeGroups + `, "noise": {"sd": 1}, "predict": {"columns": {"g": [7], "x": [2]}}, "new_levels": "prior"`
+	for model, cause := range map[string]string{
+		`"formula": "y ~ (0 + factor(x) || g)", "prior": {"default": {"mean": 0, "sd": 1}}`:                    "has no tau",
+		`"formula": "y ~ 0 + factor(g)", "prior": {"hierarchical": {"s": {"coefficients": ["g[1]", "g[2]"]}}}`: "prior.default",
+	} {
+		assert.Contains(t, c.post("/v1/regression", `{`+rest+`, `+model+`}`).refused(http.StatusUnprocessableEntity, "invalid_data").at("detail"), cause)
+	}
+}

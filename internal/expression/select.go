@@ -24,6 +24,9 @@ func (s *Scope) Select(pattern string) ([]int, error) {
 	return nil, fault.New(fault.InvalidExpression, "", "%s", s.unknown(pattern))
 }
 
+// Fits reports whether a name fits a pattern.
+func Fits(name, pattern string) bool { return fits(name, strings.Split(pattern, anyLevel)) }
+
 // fitting returns the indices of the names that fit a pattern.
 func (s *Scope) fitting(pattern string) (indices []int) {
 	literals := strings.Split(pattern, anyLevel)

@@ -41,11 +41,25 @@ func (r *newRows) read(fromPrior bool) {
 	for _, i := range slices.Concat(data.formula.Terms...) {
 		inTerms[i] = true
 	}
+	inSlopes := make([]bool, count)
+	for _, g := range r.model.groupings {
+		for _, c := range g.columns {
+			for _, level := range c.levels {
+				inSlopes[level.Variable] = true
+			}
+		}
+	}
+	prior := &r.model.spec.Prior
 	for i, v := range data.formula.Variables {
-		if data.levels[i] == nil {
+		switch {
+		case data.levels[i] == nil:
 			r.values[i] = r.evaluate(v)
-		} else {
-			r.readFactor(i, v.Column, !inTerms[i] || fromPrior && r.model.spec.Prior.Default != nil)
+		case inSlopes[i]:
+			r.readFactor(i, v.Column, "Its levels vary by group, and a new one has no tau: correct the level, or remove the row")
+		case inTerms[i] && (!fromPrior || prior.Default == nil && prior.Hierarchical == nil):
+			r.readFactor(i, v.Column, `To draw a new level's coefficients from the prior, set "new_levels": "prior" and give prior.default`)
+		default:
+			r.readFactor(i, v.Column, "")
 		}
 	}
 	for _, offset := range data.formula.Offsets {
@@ -53,8 +67,8 @@ func (r *newRows) read(fromPrior bool) {
 	}
 }
 
-// readFactor codes a factor, and refuses levels that the data lack unless it is open to them.
-func (r *newRows) readFactor(i int, name string, open bool) {
+// readFactor codes a factor, and refuses levels that the data lack if it is given a mend to suggest.
+func (r *newRows) readFactor(i int, name, mend string) {
 	factor := r.factor(name)
 	if r.err != nil {
 		return
@@ -65,10 +79,9 @@ func (r *newRows) readFactor(i int, name string, open bool) {
 	r.codes[i] = make([]int, len(factor.Codes))
 	for row, code := range factor.Codes {
 		if level := factor.Levels[code]; recode[code] < 0 {
-			if !open {
+			if mend != "" {
 				r.fail(fault.New(fault.InvalidData, r.table.Pointer(name, row),
-					`the data have no level %s of %s (%s). To draw a new level's coefficients from the prior, set "new_levels": "prior" and give prior.default`,
-					fault.Quote(level), fault.Quote(name), fault.Suggest(level, known)))
+					"the data have no level %s of %s (%s). %s", fault.Quote(level), fault.Quote(name), fault.Suggest(level, known), mend))
 				return
 			}
 			recode[code] = len(r.levels[i])

@@ -23,7 +23,7 @@ func (p Prediction) Observed() inference.Quantity {
 }
 
 // Predict codes new rows. With fromPrior, the coefficients of a level that the
-// data lack are drawn from the default prior; without, such a level is refused.
+// data lack are drawn from their set's prior or the default; without, such a level is refused.
 func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([]Prediction, error) {
 	if err := limit.Check(float64(t.Len()), limits.Predictions, "max-predictions", "rows to predict", "/predict"); err != nil {
 		return nil, err
@@ -43,6 +43,7 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 		return nil, err
 	}
 	fitted := match(design.names, m.Core.Names[:m.ordinary]) // each column's coefficient; −1 for one of a new level
+	unseen := make([]*unseenCoefficient, len(fitted))        // made when a row first needs one
 
 	predictions, space := make([]Prediction, t.Len()), make([]expression.Term, t.Len()*terms)
 	for row := range predictions {
@@ -57,7 +58,12 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 			case fitted[j] >= 0:
 				q.Terms = append(q.Terms, expression.Term{Index: fitted[j], Weight: value})
 			default:
-				m.addFromPrior(q, value, t.Len()+j)
+				if unseen[j] == nil {
+					if unseen[j], err = m.unseenCoefficient(design.names[j], t.Len()+j); err != nil {
+						return nil, err
+					}
+				}
+				unseen[j].addTo(q, value)
 			}
 		}
 	}
@@ -89,19 +95,6 @@ func (m *Model) predictionSize(fromPrior bool) (terms, shocks int) {
 		}
 	}
 	return terms, shocks
-}
-
-// addFromPrior adds value times a coefficient that only the default prior knows of.
-func (m *Model) addFromPrior(q *inference.Quantity, value float64, source int) {
-	prior := m.spec.Prior.Default
-	q.Constant += value * prior.Mean
-	shock := inference.Shock{Source: source, Weight: value * prior.SD, Scale: inference.Absolute}
-	if m.Core.Relative {
-		shock = m.noiseShocks()[0].times(value*prior.SD, source)
-	}
-	if shock.Weight != 0 {
-		q.Shocks = append(q.Shocks, shock)
-	}
 }
 
 // unitNoise is one group's σ·z.
