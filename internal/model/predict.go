@@ -66,6 +66,9 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 				unseen[j].addTo(q, value)
 			}
 		}
+		if fromPrior { // A set's mean may have come early.
+			slices.SortFunc(q.Terms, func(a, b expression.Term) int { return a.Index - b.Index })
+		}
 	}
 	// Each row's noise is the source of its number. Then come the design's columns, and then the fresh effects.
 	if rows.addEffects(predictions, t.Len()+len(design.columns)); rows.err != nil {
