@@ -1,0 +1,13 @@
+package formula
+
+// Names returns the names in a formula that would be columns, as far as it can be read.
+func Names(text string) []string {
+	var names []string
+	s := scanner{text: text}
+	for s.advance(); s.token.kind != endToken; s.advance() {
+		if s.token.kind == nameToken {
+			names = append(names, s.token.text)
+		}
+	}
+	return names
+}

@@ -1,0 +1,270 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+
+	"credence/internal/fault"
+	"credence/internal/limit"
+	"credence/internal/parallel"
+)
+
+// filePointer is where a file stands in a request.
+const filePointer = "/data"
+
+func errFile(format string, args ...any) error {
+	return fault.New(fault.InvalidData, filePointer, format, args...)
+}
+
+// Use is the set of ways in which a model reads a column. A text file has no types, so they guide its reading.
+type Use uint8
+
+// The ways to read a column.
+const (
+	AsFound Use = 1 << iota // numbers or labels, whichever it holds
+	AsLabels
+	AsNumbers
+)
+
+// File is a table in CSV, TSV, Parquet or Arrow IPC, to be read once.
+type File struct {
+	names  []string
+	format format
+	spool  *Spool // if one had to be made
+	limits *limit.Limits
+}
+
+// format reads one kind of file, as a series of chunks whose bounds depend on the file alone.
+type format interface {
+	start(ctx context.Context, used []usedColumn) error
+	// next returns the next chunk, which may keep its bytes in scratch, or io.EOF.
+	next(scratch *bytes.Buffer) (chunk, error)
+	// finish makes the checks that need the whole file.
+	finish() error
+}
+
+// chunk is some rows that are yet to be decoded.
+type chunk interface {
+	// fill decodes the rows into the used columns of an empty table. Chunks do so at the same time.
+	fill(t *Table, columns []*column) error
+	// commit is called on the filled chunks one at a time, in order.
+	commit()
+}
+
+type usedColumn struct {
+	name  string
+	index int // in the file
+	use   Use
+}
+
+// Open reads a file's header, and tells its format from its first bytes. The
+// names that are expected among the columns tell a header from a title above it.
+func Open(r io.Reader, expected []string, limits *limit.Limits) (*File, error) {
+	f := &File{limits: limits}
+	err := f.open(r, expected, false)
+	if err == nil {
+		err = checkColumns(len(f.names), limits)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func checkColumns(count int, limits *limit.Limits) error {
+	return limit.Check(float64(count), limits.Columns, "max-columns", "columns in its file", filePointer)
+}
+
+func (f *File) open(r io.Reader, expected []string, unzipped bool) error {
+	buffered := bufio.NewReader(r)
+	magic, err := buffered.Peek(len(arrowFileMagic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }
+	switch {
+	case starts("\x1f\x8b") && !unzipped:
+		return f.open(limit.Gunzip(buffered, f.limits, errFile("the gzip file is damaged or cut short: compress and send it again")), expected, true)
+	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
+		return errFile("the file is a workbook (.xlsx, .xls, .ods) or a zip archive: save the sheet as CSV UTF-8, and send that")
+	case starts(arrowStreamMagic):
+		f.format, f.names, err = openArrow(f.limits, func(a *arrowReader) ([]string, error) { return a.openStream(buffered) })
+	case starts(arrowFileMagic), starts(parquetMagic + "\x15"): // A page's or a footer's first field follows, and never does in text.
+		open := (*arrowReader).openFile
+		if starts(parquetMagic) {
+			open = (*arrowReader).openParquet
+		}
+		whole, ok := r.(*Spool)
+		if !ok {
+			if f.spool, err = NewSpool(buffered); err != nil {
+				return err
+			}
+			whole = f.spool
+		}
+		f.format, f.names, err = openArrow(f.limits, func(a *arrowReader) ([]string, error) { return open(a, whole.SectionReader) })
+	default:
+		f.format, f.names, err = openText(buffered, expected, f.limits)
+	}
+	return err
+}
+
+// Close frees what Open has stored.
+func (f *File) Close() {
+	if f.spool != nil {
+		f.spool.Close()
+	}
+}
+
+// Names returns the names of all the columns. A column of row names has the empty one.
+func (f *File) Names() []string { return f.names }
+
+// used finds the columns that have a use, in the file's order.
+func (f *File) used(uses map[string]Use) ([]usedColumn, error) {
+	var used []usedColumn
+	places := map[string]int{}
+	for i, name := range f.names {
+		if uses[name] == 0 || name == "" {
+			continue
+		}
+		if first, found := places[name]; found {
+			return nil, errFile("columns %d and %d are both named %s: rename or remove one", first+1, i+1, fault.Quote(name))
+		}
+		places[name], used = i, append(used, usedColumn{name, i, uses[name]})
+	}
+	return used, nil
+}
+
+// Read decodes the used columns in chunks, on all cores. It gives each chunk to
+// work, and then calls the functions that work returns one at a time, in the
+// file's order. A chunk's table lasts until then. The error is that of the earliest chunk.
+func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) (inOrder func() error, err error)) error {
+	used, err := f.used(uses)
+	if err != nil {
+		return err
+	}
+	if err := f.format.start(ctx, used); err != nil {
+		return err
+	}
+	q := queue{format: f.format, last: make(chan struct{})}
+	close(q.last)
+	err = parallel.Run(ctx, runtime.GOMAXPROCS(0), func(ctx context.Context) error {
+		var scratch bytes.Buffer
+		var t *Table
+		var columns []*column
+		for ctx.Err() == nil {
+			c, turn, done, err := q.take(&scratch)
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			var inOrder func() error
+			if err == nil {
+				t, columns = f.emptyTable(used, columns)
+				if err = c.fill(t, columns); err == nil && t.rows > 0 {
+					inOrder, err = work(t)
+				}
+			}
+			select {
+			case <-turn:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if err == nil && inOrder != nil {
+				err = inOrder()
+			}
+			if err != nil {
+				return err
+			}
+			c.commit()
+			close(done)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return f.format.finish()
+}
+
+// queue hands out a file's chunks.
+type queue struct {
+	sync.Mutex
+	format format
+	last   chan struct{} // closed when all the chunks so far are done
+	ended  bool
+}
+
+// take returns the next chunk, a channel that closes when its turn comes, and one to close when it is done.
+func (q *queue) take(scratch *bytes.Buffer) (c chunk, turn <-chan struct{}, done chan<- struct{}, err error) {
+	q.Lock()
+	defer q.Unlock()
+	if q.ended {
+		return nil, nil, nil, io.EOF
+	}
+	q.ended = true // unless next returns, and with a chunk
+	c, err = q.format.next(scratch)
+	turn, q.last, q.ended = q.last, make(chan struct{}), err != nil
+	return c, turn, q.last, err
+}
+
+// emptyTable returns a table with no rows, and its used columns, which take over the room of earlier ones.
+func (f *File) emptyTable(used []usedColumn, earlier []*column) (*Table, []*column) {
+	t, columns := newTable(filePointer), make([]*column, len(used))
+	t.names, t.fromFile = f.names, true
+	for j, u := range used {
+		columns[j] = &column{}
+		if earlier != nil {
+			columns[j].values = earlier[j].values[:0]
+		}
+		t.columns[u.name] = columns[j]
+	}
+	return t, columns
+}
+
+// Empty returns the file's columns with no rows.
+func (f *File) Empty(uses map[string]Use) (*Table, error) {
+	used, err := f.used(uses)
+	t, _ := f.emptyTable(used, nil)
+	return t, err
+}
+
+// ReadAll returns the used columns whole.
+func (f *File) ReadAll(ctx context.Context, uses map[string]Use) (*Table, error) {
+	whole, err := f.Empty(uses)
+	if err != nil {
+		return nil, err
+	}
+	return whole, f.Read(ctx, uses, func(t *Table) (func() error, error) {
+		return func() error {
+			held := float64(whole.rows+t.rows) * float64(len(whole.columns))
+			if err := limit.Check(held, f.limits.HeldValues, "max-held-values", "values or more in the rows that it must keep", filePointer); err != nil {
+				return err
+			}
+			whole.extend(t)
+			return nil
+		}, nil
+	})
+}
+
+// extend appends a chunk of the same file.
+func (t *Table) extend(more *Table) {
+	words := make([]word, int(fixedWords)+len(more.words.entries))
+	for w := range words {
+		if words[w] = word(w); word(w) >= fixedWords {
+			e := more.words.entry(word(w))
+			words[w] = t.words.intern([]byte(e.spelling), e.kind)
+		}
+	}
+	for name, c := range t.columns {
+		from := more.columns[name]
+		for i, value := range from.values {
+			c.add(t.rows+i, cell{from.kinds, value, words[from.word(i)]})
+		}
+	}
+	t.rows, t.fileRows = t.rows+more.rows, append(t.fileRows, more.fileRows...)
+}
