@@ -169,7 +169,7 @@ func TestContentTypes(t *testing.T) {
 		c.post("/v1/normal", request, "Content-Type", mediaType).ok()
 	}
 	c.post("/v1/normal", request, "Content-Type", "text/plain").refused(http.StatusUnsupportedMediaType, "unsupported_media_type")
-	c.post("/v1/normal", request, "Content-Encoding", "gzip").refused(http.StatusUnsupportedMediaType, "unsupported_media_type")
+	c.post("/v1/normal", request, "Content-Encoding", "br").refused(http.StatusUnsupportedMediaType, "unsupported_media_type")
 	c.post("/v1/normal", request, "Accept", "text/csv").refused(http.StatusNotAcceptable, "not_acceptable")
 }
 

@@ -34,7 +34,7 @@ func (s *Service) batch(decoder *decoder[batchLine], routes map[string]decodeFun
 	return func(x *exchange) error {
 		body := newBuffer()
 		defer release(body)
-		if err := x.readJSON(body, s.settings.Limits.JSONBytes); err != nil {
+		if err := x.readJSON(body, &s.settings.Limits); err != nil {
 			return err
 		}
 		var lines [][]byte

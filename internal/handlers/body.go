@@ -31,32 +31,73 @@ func release(b *bytes.Buffer) {
 	}
 }
 
-// readJSON reads the request's body into b, if it claims to be JSON and has no more than most bytes.
-func (x *exchange) readJSON(b *bytes.Buffer, most int64) error {
+// readFunc reads the request of an exchange.
+type readFunc func(*exchange) (request, error)
+
+func (s *Service) fromJSON(decode decodeFunc) readFunc {
+	return func(x *exchange) (request, error) {
+		body := newBuffer()
+		defer release(body)
+		if err := x.readJSON(body, &s.settings.Limits); err != nil {
+			return nil, err
+		}
+		return decode(body.Bytes())
+	}
+}
+
+// readJSON reads the request's body into b, if it claims to be JSON and is within the limit.
+func (x *exchange) readJSON(b *bytes.Buffer, limits *limit.Limits) error {
 	if err := checkIsJSON(x.r.Header); err != nil {
 		return err
 	}
-	if err := limit.Check(float64(x.r.ContentLength), most, "max-json-bytes", "bytes", ""); err != nil {
+	sent, err := x.body(limits.JSONBytes, "max-json-bytes", fault.MalformedJSON)
+	if err != nil {
+		return err
+	}
+	body, err := x.decompress(sent, limits)
+	if err != nil {
 		return err
 	}
 	b.Grow(int(min(max(x.r.ContentLength, 0), mostPooled)) + bytes.MinRead)
-	_, err := b.ReadFrom(&io.LimitedReader{R: (*patientBody)(x), N: max(most, most+1)}) // max guards against overflow
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refusal(http.StatusRequestTimeout, "nothing more of the body came for %v: send it without pausing", x.stallTimeout)
-	case err != nil:
-		return fault.New(fault.MalformedJSON, "", "the body was cut short after %d bytes: send all of it", b.Len())
+	_, err = b.ReadFrom(limit.Reader(body, limits.JSONBytes, "max-json-bytes"))
+	return err
+}
+
+// body returns the body as it is sent, up to a limit. One that is cut short is a fault of the given kind.
+func (x *exchange) body(most int64, setting string, cutShort fault.Kind) (io.Reader, error) {
+	return limit.Reader(&patientBody{exchange: x, cutShort: cutShort}, most, setting),
+		limit.Check(float64(x.r.ContentLength), most, setting, "bytes", "")
+}
+
+// decompress undoes the body's Content-Encoding.
+func (x *exchange) decompress(sent io.Reader, limits *limit.Limits) (io.Reader, error) {
+	switch encoding := x.r.Header.Get("Content-Encoding"); strings.ToLower(encoding) {
+	case "", "identity":
+		return sent, nil
+	case "gzip", "x-gzip":
+		return limit.Gunzip(sent, limits, fault.New(fault.InvalidRequest, "",
+			"the body is not whole gzip data, as its Content-Encoding says: compress all of it, or remove the header")), nil
+	default:
+		return nil, refusal(http.StatusUnsupportedMediaType, "the body has Content-Encoding %s: send it as gzip, or uncompressed", fault.Quote(encoding))
 	}
-	return limit.Check(float64(b.Len()), most, "max-json-bytes", "bytes or more", "")
 }
 
 // patientBody reads a request's body for as long as it keeps coming.
-type patientBody exchange
+type patientBody struct {
+	*exchange
+	cutShort fault.Kind
+	bytes    int64
+}
 
 func (b *patientBody) Read(p []byte) (int, error) {
 	n, err := b.r.Body.Read(p)
-	if err == nil {
-		(*exchange)(b).awaitBody()
+	switch b.bytes += int64(n); {
+	case err == nil:
+		b.awaitBody()
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = refusal(http.StatusRequestTimeout, "nothing more of the body came for %v: send it without pausing", b.stallTimeout)
+	case !errors.Is(err, io.EOF):
+		err = fault.New(b.cutShort, "", "the body was cut short after %d bytes: send all of it", b.bytes)
 	}
 	return n, err
 }
@@ -68,16 +109,14 @@ func (x *exchange) awaitBody() {
 }
 
 func checkIsJSON(header http.Header) error {
-	if encoding := header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return refusal(http.StatusUnsupportedMediaType, "the body has Content-Encoding %s: send it uncompressed", fault.Quote(encoding))
-	}
 	mediaType, _ := splitMediaType(header.Get("Content-Type"))
 	const curlDefault = "application/x-www-form-urlencoded"
 	if mediaType == mediaJSON || mediaType == "" || mediaType == curlDefault || mediaType == mediaNDJSON || mediaType == "application/jsonl" ||
 		strings.HasSuffix(mediaType, "+json") {
 		return nil
 	}
-	return refusal(http.StatusUnsupportedMediaType, "the body has Content-Type %s: send JSON, as %s", fault.Quote(mediaType), mediaJSON)
+	return refusal(http.StatusUnsupportedMediaType, "the body has Content-Type %s: send JSON, as %s. A file goes to /v1/regression as %s: "+
+		"curl -F 'formula=y ~ x' -F data=@file.csv", fault.Quote(mediaType), mediaJSON, mediaUpload)
 }
 
 func splitMediaType(value string) (mediaType, parameters string) {

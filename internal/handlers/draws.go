@@ -42,14 +42,14 @@ const (
 	iterationColumn = ".iteration"
 )
 
-func (s *Service) draws(decode decodeFunc) handler {
+func (s *Service) draws(read readFunc) handler {
 	offers := each(formats, func(f format) offer { return f.offer })
 	return func(x *exchange) error {
 		chosen, err := negotiate(x.r, offers)
 		if err != nil {
 			return err
 		}
-		r, err := s.read(x, decode)
+		r, err := read(x)
 		if err != nil {
 			return err
 		}

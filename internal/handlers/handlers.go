@@ -48,6 +48,10 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	uploads, err := newDecoder(schemas, "UploadRequest", uploadFields(), &settings.Limits)
+	if err != nil {
+		return nil, err
+	}
 	lines, err := newDecoder(schemas, "BatchRequest", batchFields, &settings.Limits)
 	if err != nil {
 		return nil, err
@@ -55,9 +59,12 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 
 	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter(), errDeadline: errDeadline(settings.ComputeDeadline)}
 	routes := map[string]decodeFunc{"/v1/normal": decoding(normal), "/v1/regression": decoding(regression)}
-	for route, decode := range routes {
-		s.post(route, s.summary(decode))
-		s.post(route+"/draws", s.draws(decode))
+	for route, read := range map[string]readFunc{
+		"/v1/normal":     s.fromJSON(decoding(normal)),
+		"/v1/regression": s.fromUpload(uploads, s.fromJSON(decoding(regression))),
+	} {
+		s.post(route, s.summary(read))
+		s.post(route+"/draws", s.draws(read))
 	}
 	s.post("/v1/batch", s.batch(lines, routes))
 	s.get("/healthz", healthy)

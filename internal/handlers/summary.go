@@ -17,12 +17,12 @@ import (
 // A reply under "by" is NDJSON, whichever of the two is accepted.
 var summaryOffers = []offer{{name: "json", mediaType: mediaJSON, alias: mediaNDJSON}}
 
-func (s *Service) summary(decode decodeFunc) handler {
+func (s *Service) summary(read readFunc) handler {
 	return func(x *exchange) error {
 		if _, err := negotiate(x.r, summaryOffers); err != nil {
 			return err
 		}
-		r, err := s.read(x, decode)
+		r, err := read(x)
 		if err != nil {
 			return err
 		}
@@ -50,15 +50,6 @@ func (s *Service) summarize(ctx context.Context, r request, body *bytes.Buffer) 
 		return fmt.Errorf("encoding a summary: %w", err)
 	}
 	return nil
-}
-
-func (s *Service) read(x *exchange, decode decodeFunc) (request, error) {
-	body := newBuffer()
-	defer release(body)
-	if err := x.readJSON(body, s.settings.Limits.JSONBytes); err != nil {
-		return nil, err
-	}
-	return decode(body.Bytes())
 }
 
 // withDeadline bounds a request's computing. Its context's cause is the refusal.

@@ -12,6 +12,10 @@ import (
 // Limits are the operator's settings. The tags make each a flag of the server.
 type Limits struct {
 	JSONBytes      int64 `name:"max-json-bytes" default:"67108864" help:"Largest JSON request body, in bytes."`
+	UploadBytes    int64 `name:"max-upload-bytes" default:"2147483648" help:"Largest request body that has a file, in bytes as sent."`
+	DecodedBytes   int64 `name:"max-decoded-bytes" default:"8589934592" help:"Largest file once it is decompressed, in bytes."`
+	RecordBytes    int64 `name:"max-record-bytes" default:"16777216" help:"Longest row of a text file, in bytes."`
+	Columns        int64 `name:"max-columns" default:"100000" help:"Most columns in a file, used or not."`
 	Terms          int64 `name:"max-terms" default:"5000" help:"Most terms in a formula, once it is expanded."`
 	Coefficients   int64 `name:"max-coefficients" default:"2000" help:"Most coefficients in a model."`
 	GroupEffects   int64 `name:"max-group-effects" default:"200000" help:"Most group effects in a model."`

@@ -8,50 +8,45 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// Reader returns a reader that fails as soon as check refuses the number of bytes so far.
-func Reader(r io.Reader, check func(bytes float64) error) io.Reader { return &counted{r, check, 0} }
+// Reader returns a reader that fails once r has given more than most bytes, and names the setting.
+func Reader(r io.Reader, most int64, setting string) io.Reader { return &counted{r, most, setting, 0} }
 
 type counted struct {
 	io.Reader
-	check func(bytes float64) error
-	bytes float64
+	most    int64
+	setting string
+	bytes   int64
 }
 
 func (c *counted) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	c.bytes += float64(n)
-	if refusal := c.check(c.bytes); refusal != nil {
-		return 0, refusal
+	if c.bytes += int64(n); c.bytes > c.most {
+		return 0, Check(float64(c.bytes), c.most, c.setting, "bytes or more", "")
 	}
 	return n, err
 }
 
-// CheckDecoded refuses a body or a file that has grown too large on being decoded.
-func CheckDecoded(bytes float64, l *Limits) error {
-	return Check(bytes, l.DecodedBytes, "max-decoded-bytes", "bytes or more once it is decoded", "")
-}
-
 // Gunzip decompresses r within the limit. Its errors are r's own, a refusal, or else damaged.
 func Gunzip(r io.Reader, l *Limits, damaged error) io.Reader {
-	return Reader(&unzipper{source: Watched{Reader: r}, damaged: damaged}, func(bytes float64) error { return CheckDecoded(bytes, l) })
+	return Reader(&unzipper{source: watched{Reader: r}, damaged: damaged}, l.DecodedBytes, "max-decoded-bytes")
 }
 
-// Watched is a reader that keeps its failure, to tell it from one of the decoder that reads it.
-type Watched struct {
+// watched is a reader that keeps its failure, to tell it from one of the decoder that reads it.
+type watched struct {
 	io.Reader
-	Err error
+	err error
 }
 
-func (w *Watched) Read(p []byte) (int, error) {
+func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		w.Err = err
+		w.err = err
 	}
 	return n, err
 }
 
 type unzipper struct {
-	source  Watched
+	source  watched
 	gzip    *gzip.Reader
 	damaged error
 }
@@ -64,7 +59,7 @@ func (u *unzipper) Read(p []byte) (n int, err error) {
 		n, err = u.gzip.Read(p)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = cmp.Or(u.source.Err, u.damaged)
+		err = cmp.Or(u.source.err, u.damaged)
 	}
 	return n, err
 }

@@ -38,7 +38,7 @@ func (f *frame) require(name, pointer string) {
 
 func (f *frame) missing(name string, row int) {
 	if f.skipped[row] = true; f.onMissing != nil && f.err == nil {
-		f.err = f.onMissing(f.table.Pointer(name, row), name, row)
+		f.err = f.onMissing(f.table.Pointer(name, row), name, f.table.Row(row)-1)
 	}
 }
 
@@ -97,7 +97,7 @@ func (f *frame) evaluate(v formula.Variable) []float64 {
 			if columns := v.Columns(); len(columns) > 0 {
 				pointer = f.table.Pointer(columns[0], row)
 			}
-			f.err = errUnusable(pointer, v.Name, row, value)
+			f.err = errUnusable(pointer, v.Name, f.table.Row(row)-1, value)
 		}
 	}
 	return values
@@ -109,7 +109,7 @@ func (f *frame) positive(name string, values []float64) {
 		if (v < 1/largest || v > largest) && !f.skipped[row] && f.err == nil {
 			f.err = fault.New(fault.InvalidData, f.table.Pointer(name, row),
 				"%s is %g in row %d, but a weight or an sd must be positive, between %g and %g: mend or remove the row",
-				fault.Quote(name), v, row+1, 1/largest, largest)
+				fault.Quote(name), v, f.table.Row(row), 1/largest, largest)
 		}
 	}
 }

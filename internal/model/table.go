@@ -13,8 +13,21 @@ import (
 )
 
 func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Limits) (*Data, error) {
-	noise := &spec.Noise
-	parsed, err := formula.Parse(spec.Formula, t.Names(), noise.weightColumns(), limits)
+	parsed, err := spec.parse(t.Names(), limits)
+	if err != nil {
+		return nil, err
+	}
+	d, err := foldChunk(ctx, spec, parsed, t, limits)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.countDropped(t.Len(), t.Len()-d.dropped)
+}
+
+// parse reads the formula over a table's columns.
+func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, error) {
+	noise := &s.Noise
+	parsed, err := formula.Parse(s.Formula, columns, noise.weightColumns(), limits)
 	if err != nil {
 		return nil, fault.At("/formula", err)
 	}
@@ -22,6 +35,12 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 		return nil, fault.New(fault.InvalidFormula, "/formula",
 			"group effects cannot be combined with a noise matrix: enter the grouping column as a factor, and pool its levels with prior.hierarchical")
 	}
+	return parsed, nil
+}
+
+// foldChunk folds some of a table's rows. If they are all dropped, it only counts them.
+func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *table.Table, limits *limit.Limits) (*Data, error) {
+	noise := &spec.Noise
 	held := float64(t.Len()) * float64(len(parsed.Variables)+len(parsed.Offsets))
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its variables", "/data"); err != nil {
 		return nil, err
@@ -55,8 +74,8 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 		return nil, f.err
 	}
 	rows := slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return f.skipped[row] })
-	if err := d.countDropped(t.Len(), len(rows)); err != nil {
-		return nil, err
+	if d.dropped = t.Len() - len(rows); len(rows) == 0 && d.dropped > 0 {
+		return d, nil
 	}
 
 	codes := make([][]int32, len(factors))

@@ -119,7 +119,7 @@ func (r *arrowReader) next(*bytes.Buffer) (_ chunk, err error) {
 			}
 		}
 		decoded := 8 * (float64(r.rows) + float64(r.batch[0].Len())) * float64(len(r.used))
-		if err := limit.CheckDecoded(decoded, r.limits); err != nil {
+		if err := limit.Check(decoded, r.limits.DecodedBytes, "max-decoded-bytes", "bytes or more once it is decoded", filePointer); err != nil {
 			return nil, err
 		}
 	}

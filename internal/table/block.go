@@ -163,9 +163,9 @@ func isNotANumber(field []byte) bool {
 func flagCell(field []byte) cell {
 	switch string(field) {
 	case "true", "True", "TRUE":
-		return cell{boolean, 1, wordTrue}
+		return booleanCell(true)
 	case "false", "False", "FALSE":
-		return cell{boolean, 0, wordFalse}
+		return booleanCell(false)
 	}
 	return cell{value: math.NaN()}
 }

@@ -22,6 +22,13 @@ type cell struct {
 
 var missingCell = cell{value: math.NaN()}
 
+func booleanCell(value bool) cell {
+	if value {
+		return cell{boolean, 1, wordTrue}
+	}
+	return cell{boolean, 0, wordFalse}
+}
+
 // column stores cells in parallel slices, two of which a full column of numbers does without.
 type column struct {
 	values []float64

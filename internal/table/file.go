@@ -153,6 +153,7 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 	}
 	q := queue{format: f.format, last: make(chan struct{})}
 	close(q.last)
+	rows := 0
 	err = parallel.Run(ctx, runtime.GOMAXPROCS(0), func(ctx context.Context) error {
 		var scratch bytes.Buffer
 		var t *Table
@@ -181,12 +182,16 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 				return err
 			}
 			c.commit()
+			rows += t.rows
 			close(done)
 		}
 		return ctx.Err()
 	})
 	if err != nil {
 		return err
+	}
+	if rows == 0 {
+		return errFile("the file has a header and no rows: put the data below it")
 	}
 	return f.format.finish()
 }
@@ -226,19 +231,13 @@ func (f *File) emptyTable(used []usedColumn, earlier []*column) (*Table, []*colu
 	return t, columns
 }
 
-// Empty returns the file's columns with no rows.
-func (f *File) Empty(uses map[string]Use) (*Table, error) {
-	used, err := f.used(uses)
-	t, _ := f.emptyTable(used, nil)
-	return t, err
-}
-
 // ReadAll returns the used columns whole.
 func (f *File) ReadAll(ctx context.Context, uses map[string]Use) (*Table, error) {
-	whole, err := f.Empty(uses)
+	used, err := f.used(uses)
 	if err != nil {
 		return nil, err
 	}
+	whole, _ := f.emptyTable(used, nil)
 	return whole, f.Read(ctx, uses, func(t *Table) (func() error, error) {
 		return func() error {
 			held := float64(whole.rows+t.rows) * float64(len(whole.columns))

@@ -106,10 +106,10 @@ func (s *scanner) cell(words *vocabulary, depth int) (cell, error) {
 		return missingCell, nil
 	case c == 't':
 		s.at += len("true")
-		return cell{boolean, 1, wordTrue}, nil
+		return booleanCell(true), nil
 	case c == 'f':
 		s.at += len("false")
-		return cell{boolean, 0, wordFalse}, nil
+		return booleanCell(false), nil
 	case depth >= MaxNesting:
 		return cell{}, NestingError("")
 	}

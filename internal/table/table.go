@@ -17,6 +17,9 @@ type Table struct {
 	words   vocabulary
 	pointer string // to the columns or the rows in the request
 	byRow   bool   // whether they came as rows
+
+	fromFile bool
+	fileRows []int // each row's number in the file
 }
 
 func newTable(pointer string) *Table {
@@ -59,11 +62,19 @@ func (t *Table) Numbers(name string) ([]float64, error) {
 	return values, nil
 }
 
+// Row returns the number by which the caller knows a row: from 1, and in a text file as a spreadsheet shows it.
+func (t *Table) Row(row int) int {
+	if t.fileRows != nil {
+		return t.fileRows[row]
+	}
+	return row + 1
+}
+
 // Pointer returns the JSON pointer to a value, or to its column if row is
 // negative. Rows have no one place for a column, so it is then the pointer to them all.
 func (t *Table) Pointer(name string, row int) string {
 	switch {
-	case t.byRow && row < 0:
+	case t.fromFile, t.byRow && row < 0:
 		return t.pointer
 	case t.byRow:
 		return fault.Pointer(t.pointer, row, name)
@@ -91,6 +102,8 @@ func (t *Table) columnFor(name []byte) *column {
 	return c
 }
 
+const mendStray = "write plain numbers, with no units or thousands separators, and leave a missing one empty or NA; if the values are labels, use factor()"
+
 // misfit describes a column's first value of the unwanted kinds. It must have one.
 func (t *Table) misfit(name string, unwanted kind) error {
 	c, i := t.column(name), 0
@@ -102,13 +115,17 @@ func (t *Table) misfit(name string, unwanted kind) error {
 	switch {
 	case w == wordNested:
 		found, mend = "an array or object", "a value must be a number, a string, a boolean or null"
+	case t.fromFile && c.holds(number):
+		found, mend = found+" among its numbers", mendStray
+	case t.fromFile:
+		found, mend = "the text "+found+" where a number is needed", "use a column of numbers"
 	case c.holds(number):
 		found += " among its numbers"
 		mend += "; if the values are labels, send them all as strings or use factor()"
 	default:
 		found = "the text " + found + " where a number is needed"
 	}
-	return fault.New(fault.InvalidData, t.Pointer(name, row), "column %s has %s, in row %d: %s", fault.Quote(name), found, row+1, mend)
+	return fault.New(fault.InvalidData, t.Pointer(name, row), "column %s has %s, in row %d: %s", fault.Quote(name), found, t.Row(row), mend)
 }
 
 // settleLength takes the commonest length of column as the table's, and refuses any other.

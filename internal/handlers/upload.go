@@ -1,0 +1,194 @@
+package handlers
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"mime/multipart"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"credence/internal/fault"
+	"credence/internal/limit"
+	"credence/internal/model"
+	"credence/internal/table"
+)
+
+const mediaUpload = "multipart/form-data"
+
+// uploadFields are those of a regression, less its data.
+func uploadFields() directFields[*regressionRequest] {
+	fields := maps.Clone(regressionFields)
+	maps.DeleteFunc(fields, func(pointer string, _ directField[*regressionRequest]) bool {
+		return strings.HasPrefix(pointer, "/data/")
+	})
+	return fields
+}
+
+// fromUpload reads a regression whose data are a file, and leaves any other body to otherwise.
+func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) readFunc {
+	limits := &s.settings.Limits
+	return func(x *exchange) (request, error) {
+		mediaType, parameters, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")) // Without a boundary, the first part fails.
+		if mediaType != mediaUpload {
+			return otherwise(x)
+		}
+		sent, err := x.body(limits.UploadBytes, "max-upload-bytes", fault.InvalidRequest)
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithCancelCause(x.r.Context())
+		defer cancel(nil)
+		clock := newUploadClock(sent, s.settings.ComputeDeadline, func() { cancel(s.errDeadline) })
+		defer clock.timer.Stop()
+		const bufferBytes = 64 << 10 // The multipart reader asks for too little at a time.
+		body, err := x.decompress(bufio.NewReaderSize(clock, bufferBytes), limits)
+		if err != nil {
+			return nil, err
+		}
+		u := upload{multipart.NewReader(body, parameters["boundary"]), d, limits}
+		r, err := u.read(ctx)
+		if errors.Is(err, context.Canceled) {
+			return nil, context.Cause(ctx)
+		}
+		if err != nil && problemFor(err).Code == string(fault.TooLarge) {
+			return nil, err
+		}
+		_, _ = io.Copy(io.Discard, sent) // Many clients read no reply until they have sent everything.
+		return r, err
+	}
+}
+
+// uploadClock times the computing on a body, and so stands still while the network is awaited.
+type uploadClock struct {
+	body  io.Reader
+	due   time.Time
+	timer *time.Timer
+}
+
+func newUploadClock(body io.Reader, allowed time.Duration, expire func()) *uploadClock {
+	return &uploadClock{body, time.Now().Add(allowed), time.AfterFunc(allowed, expire)}
+}
+
+func (c *uploadClock) Read(p []byte) (int, error) {
+	c.timer.Stop()
+	left := time.Until(c.due)
+	n, err := c.body.Read(p)
+	c.due = time.Now().Add(left)
+	c.timer.Reset(left)
+	return n, err
+}
+
+// upload is a multipart body: a file, and a request or a formula.
+type upload struct {
+	parts   *multipart.Reader
+	decoder *decoder[regressionRequest]
+	limits  *limit.Limits
+}
+
+func errParts(format string, args ...any) error {
+	return fault.New(fault.InvalidRequest, "",
+		format+": send the file as the part 'data', and either 'formula' or 'request' (JSON, with the formula in it)", args...)
+}
+
+// read takes the file as it arrives if the model came first, and otherwise stores it until the model comes.
+func (u *upload) read(ctx context.Context) (request, error) {
+	var r *regressionRequest
+	var stored *table.Spool
+	var result request
+	for {
+		p, err := u.parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // One that is wrapped is an early end.
+			break
+		} else if err != nil {
+			return nil, blameParts(err)
+		}
+		switch name := p.FormName(); {
+		case name == "data" && (stored != nil || result != nil):
+			err = errParts("the upload has two files")
+		case name == "data" && r != nil:
+			result, err = r.withFile(ctx, part{p}, u.limits)
+		case name == "data":
+			if stored, err = table.NewSpool(part{p}); err == nil {
+				defer stored.Close()
+			}
+		case name != "request" && name != "formula":
+			err = errParts("the upload has an unknown part %s", fault.Quote(name))
+		case r != nil:
+			err = errParts("the upload states its model twice")
+		default:
+			r, err = u.decode(part{p})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case r == nil:
+		return nil, errParts("the upload has no model")
+	case stored != nil:
+		return r.withFile(ctx, stored, u.limits)
+	case result == nil:
+		return nil, errParts("the upload has no file")
+	}
+	return result, nil
+}
+
+// decode reads the part request, or the part formula as a request with nothing else.
+func (u *upload) decode(p part) (*regressionRequest, error) {
+	text, err := io.ReadAll(limit.Reader(p, u.limits.JSONBytes, "max-json-bytes"))
+	if err != nil {
+		return nil, err
+	}
+	if p.FormName() == "formula" {
+		if text, err = json.Marshal(map[string]string{"formula": string(text)}); err != nil {
+			return nil, fault.New(fault.InvalidFormula, "/formula", "the formula is not UTF-8: send it in that encoding")
+		}
+	}
+	return u.decoder.decode(text)
+}
+
+// part is a part whose errors are all fit for the caller.
+type part struct{ *multipart.Part }
+
+func (p part) Read(b []byte) (int, error) {
+	n, err := p.Part.Read(b)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = blameParts(err)
+	}
+	return n, err
+}
+
+// blameParts passes on a failure of the body, and takes any other for a fault in its form.
+func blameParts(err error) error {
+	if errors.As(err, new(*fault.Error)) || errors.As(err, new(problem)) {
+		return err
+	}
+	return fault.New(fault.InvalidRequest, "", "the body is cut short, or is not %s with the boundary that its Content-Type gives: "+
+		"let the HTTP client write that header, as curl -F does", mediaUpload)
+}
+
+// withFile gives the request its data. It keeps the file's rows only where they are needed.
+func (r *regressionRequest) withFile(ctx context.Context, file io.Reader, limits *limit.Limits) (_ request, err error) {
+	if r.NeedsRows() || r.By != "" || r.Check != nil {
+		r.Data.Table, err = model.ReadFile(ctx, &r.Spec, file, r.By, limits)
+		return r, err
+	}
+	data, err := model.FoldFile(ctx, &r.Spec, file, limits)
+	return foldedRequest{r, data}, err
+}
+
+// foldedRequest is a regression whose data were folded as they came.
+type foldedRequest struct {
+	*regressionRequest
+	data *model.Data
+}
+
+func (r foldedRequest) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
+	return model.Compile(ctx, &r.Spec, r.data, limits)
+}
