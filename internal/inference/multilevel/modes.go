@@ -96,12 +96,11 @@ func (s *state) swapMeans(rng *random.Stream) {
 
 // moments returns the mean and variance of a column's effects.
 func (c column) moments(x []float64) (mean, variance float64) {
-	for level := range c.Levels {
-		mean += x[c.first+level*c.width+c.at] / float64(c.Levels)
+	effects, width, count := x[c.first:][:c.Levels*c.width], c.width, float64(c.Levels)
+	var sum, squares float64 // about the first effect, so that one pass keeps its digits
+	for i, origin := c.at, effects[c.at]; i < len(effects); i += width {
+		gap := effects[i] - origin
+		sum, squares = sum+gap, squares+gap*gap
 	}
-	for level := range c.Levels {
-		gap := x[c.first+level*c.width+c.at] - mean
-		variance += gap * gap / float64(c.Levels)
-	}
-	return mean, variance
+	return effects[c.at] + sum/count, max(squares-sum*sum/count, 0) / count
 }
