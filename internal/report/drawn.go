@@ -2,6 +2,8 @@ package report
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"credence/internal/inference"
 	"credence/internal/inference/diagnostics"
@@ -31,13 +33,22 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	if err := s.checkDraws(outputs, limits); err != nil {
 		return err
 	}
+	if s.checker != nil {
+		if err := s.checkerCost(limits); err != nil {
+			return err
+		}
+		for i := range held {
+			needed[i] = true
+		}
+	}
 	const what = `values to hold (draws times parameters, which "select" can narrow)`
 	values := float64(s.draws) * float64(len(needed))
 	if err := limit.Check(values, limits.HeldValues, "max-held-values", what, "/sampling/draws"); err != nil {
 		return err
 	}
-	for i := range needed {
-		held[i] = make([]float64, s.draws)
+	all := kernel.NewMatrix(len(needed), s.draws)
+	for at, i := range slices.Sorted(maps.Keys(needed)) {
+		held[i] = all.Row(at)
 	}
 	if err := s.hold(ctx, held); err != nil {
 		return err
@@ -77,6 +88,9 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	})
 	if err == nil && s.contest != nil {
 		err = s.compare(ctx, parameter)
+	}
+	if err == nil && s.checker != nil {
+		err = s.checkFit(ctx, all)
 	}
 	if err != nil {
 		return err

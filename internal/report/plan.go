@@ -26,6 +26,7 @@ type plan struct {
 	predictions []model.Prediction
 	hypotheses  [][]expression.Comparison
 	contest     *contest // nil where nothing is compared
+	checker     *checker // nil where the fit is not checked
 
 	draws, chains int
 	seed          uint64
@@ -45,6 +46,9 @@ type output struct {
 // newPlan finds every fault in the query before the costly part, the fit.
 func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	p, err := resolve(m, q, limits)
+	if err == nil {
+		err = p.readCheck(ctx, q, limits)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +160,7 @@ func (p *plan) unwanted() []bool {
 			want(c.Linear)
 		}
 	}
-	if !slices.Contains(unwanted, true) {
+	if p.checker != nil || !slices.Contains(unwanted, true) {
 		return nil
 	}
 	return unwanted

@@ -30,7 +30,9 @@ type Block struct {
 
 // NewStream fits a model. It makes every refusal, so that none comes after the first byte.
 func NewStream(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits) (*Stream, error) {
-	p, err := newPlan(ctx, m, q, limits)
+	unchecked := *q
+	unchecked.Check = nil // Only a summary has a place for it.
+	p, err := newPlan(ctx, m, &unchecked, limits)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 		return nil, err
 	}
 	events := s.weighKnown(q.Hypotheses)
-	if len(entries) > 0 || p.posterior.Region != nil || p.contest != nil {
+	if len(entries) > 0 || p.posterior.Region != nil || p.contest != nil || p.checker != nil {
 		if err := s.describeDrawn(ctx, entries, events, limits); err != nil {
 			return nil, err
 		}
