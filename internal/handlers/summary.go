@@ -28,6 +28,9 @@ func (s *Service) summary(read readFunc) handler {
 		}
 		ctx, cancel := s.withDeadline(x.r.Context())
 		defer cancel()
+		if many, ok := r.(*regressionRequest); ok && many.By != "" {
+			return s.answerBy(ctx, x, many)
+		}
 		body := newBuffer()
 		defer release(body)
 		if err := s.summarize(ctx, r, body); err != nil {

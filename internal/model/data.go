@@ -44,8 +44,6 @@ func Fold(ctx context.Context, spec *Spec, source Source, limits *limit.Limits) 
 		return nil, err
 	}
 	switch {
-	case source.Table != nil && spec.Formula == "":
-		return nil, fault.New(fault.InvalidFormula, "/formula", `a table needs a formula, such as "y ~ x1 + x2"`)
 	case source.Table != nil:
 		return foldTable(ctx, spec, source.Table, limits)
 	case spec.Formula != "":

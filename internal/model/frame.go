@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"credence/internal/fault"
 	"credence/internal/formula"
@@ -21,6 +22,19 @@ type frame struct {
 
 func newFrame(t *table.Table, onMissing func(pointer, name string, row int) error) *frame {
 	return &frame{table: t, onMissing: onMissing, skipped: make([]bool, t.Len()), checked: map[string][]float64{}}
+}
+
+// frame reads the data, and treats their missing values as the specification says.
+func (s *Spec) frame(t *table.Table) *frame {
+	if s.Missing == "drop" {
+		return newFrame(t, nil)
+	}
+	return newFrame(t, errMissing)
+}
+
+// kept lists the rows that are not skipped.
+func (f *frame) kept() []int32 {
+	return slices.DeleteFunc(everyRow(f.table.Len()), func(row int32) bool { return f.skipped[row] })
 }
 
 func (f *frame) fail(err error) {

@@ -9,6 +9,8 @@ type Spec struct {
 	Noise       Noise    `json:"noise,omitzero"`
 	Constraints []string `json:"constraints,omitempty"`
 	Missing     string   `json:"missing,omitempty"` // "error", the default, or "drop"
+
+	by string // the column of which the data hold one level, and which a formula's dot leaves out
 }
 
 // Prior states what is known of the coefficients and scales before the data.

@@ -26,8 +26,11 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 
 // parse reads the formula over a table's columns.
 func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, error) {
+	if s.Formula == "" {
+		return nil, fault.New(fault.InvalidFormula, "/formula", `a table needs a formula, such as "y ~ x1 + x2"`)
+	}
 	noise := &s.Noise
-	parsed, err := formula.Parse(s.Formula, columns, noise.weightColumns(), limits)
+	parsed, err := formula.Parse(s.Formula, columns, append(noise.weightColumns(), s.by), limits)
 	if err != nil {
 		return nil, fault.At("/formula", err)
 	}
@@ -46,10 +49,7 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 		return nil, err
 	}
 	d := &Data{formula: parsed, levels: make([][]string, len(parsed.Variables))}
-	f := newFrame(t, errMissing)
-	if spec.Missing == "drop" {
-		f.onMissing = nil
-	}
+	f := spec.frame(t)
 
 	// First find the rows that are left out, so that nothing in them is judged.
 	f.load(parsed.Response)
@@ -73,7 +73,7 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 	if f.err != nil {
 		return nil, f.err
 	}
-	rows := slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return f.skipped[row] })
+	rows := f.kept()
 	if d.dropped = t.Len() - len(rows); len(rows) == 0 && d.dropped > 0 {
 		return d, nil
 	}

@@ -20,6 +20,10 @@ type Table struct {
 
 	fromFile bool
 	fileRows []int // each row's number in the file
+
+	// A view has some rows of its source.
+	source *Table
+	taken  []int32
 }
 
 func newTable(pointer string) *Table {
@@ -33,7 +37,7 @@ func (t *Table) Len() int { return t.rows }
 func (t *Table) Names() []string { return t.names }
 
 // Has reports whether the table has the column.
-func (t *Table) Has(name string) bool { return t.columns[name] != nil }
+func (t *Table) Has(name string) bool { return t.columns[name] != nil || t.source != nil && t.source.Has(name) }
 
 // IsNumeric reports whether a column holds any number, or else nothing but
 // missing values. A stray word among numbers does not make them text.
@@ -64,7 +68,10 @@ func (t *Table) Numbers(name string) ([]float64, error) {
 
 // Row returns the number by which the caller knows a row: from 1, and in a text file as a spreadsheet shows it.
 func (t *Table) Row(row int) int {
-	if t.fileRows != nil {
+	switch {
+	case t.source != nil:
+		return t.source.Row(int(t.taken[row]))
+	case t.fileRows != nil:
 		return t.fileRows[row]
 	}
 	return row + 1
@@ -74,6 +81,10 @@ func (t *Table) Row(row int) int {
 // negative. Rows have no one place for a column, so it is then the pointer to them all.
 func (t *Table) Pointer(name string, row int) string {
 	switch {
+	case t.source != nil && row < 0:
+		return t.source.Pointer(name, row)
+	case t.source != nil:
+		return t.source.Pointer(name, int(t.taken[row]))
 	case t.fromFile, t.byRow && row < 0:
 		return t.pointer
 	case t.byRow:
@@ -87,6 +98,9 @@ func (t *Table) Pointer(name string, row int) string {
 func (t *Table) column(name string) *column {
 	if c := t.columns[name]; c != nil {
 		return c
+	}
+	if t.source != nil {
+		return t.source.column(name).take(t.taken, &t.words)
 	}
 	return &column{}
 }
