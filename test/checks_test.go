@@ -108,6 +108,19 @@ func TestExactLeaveOneOutEqualsRefits(t *testing.T) {
 	}
 }
 
+// Such a row holds all of the sum of squares but its rounding.
+func TestExactLeaveOneOutOfAWildValue(t *testing.T) {
+	c, rows := newClient(t), checkedRows(30)
+	rows[0]["y"] = 999999999.0
+	for _, prior := range []string{`{}`, `{"default": {"mean": 3, "sd": 0.5}, "relative_to_sigma": true, "sigma": {"family": "inv_chi2", "nu": 3, "sigma2": 2}}`} {
+		fields := `"formula": "y ~ x", "noise": {"weights": "w"}, "prior": ` + prior
+		refit := c.regression(rowsField(t, rows[1:]) + fields + `, "predict": {"rows": ` + encoded(t, rows[:1]) + `}`)
+		assert.InDelta(t, refit.predictedDensity(999999999), c.regression(rowsField(t, rows) + fields + `, "check": {}`).rowFits()[0].LogDensity, 1e-8)
+	}
+	r := c.regression(`"data": {"columns": {"x": [1, 2, 3, 4, 5, 6], "y": [0.1, 0.2, 0.3, 0.4, 0.5, 9]}}, "formula": "y ~ x", "check": {}`).ok()
+	assert.Contains(t, requireOnlyWarning(t, "unreliable_loo", r), "improper without row 6,")
+}
+
 // Under a proper prior, p(yᵢ | y₋ᵢ) is a ratio of marginal likelihoods.
 func TestLeaveOneOutUnderANoiseMatrix(t *testing.T) {
 	c, rows := newClient(t), checkedRows(12)

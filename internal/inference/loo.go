@@ -3,6 +3,7 @@ package inference
 import (
 	"context"
 	"math"
+	"slices"
 
 	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
@@ -15,6 +16,8 @@ type LeftOut struct {
 	Residual   float64 // yᵢ − E(yᵢ | y₋ᵢ)
 	ParetoK    float64 // of the importance ratios; NaN in closed form
 }
+
+const residualRounding = 1e-13 // of a residual or a sum of squares, with room to spare
 
 var unpredictable = LeftOut{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
 
@@ -39,7 +42,7 @@ func (p *Posterior) LeaveOneOut(ctx context.Context, m *Model, o *Observations, 
 // leaveOneOut takes each row back out of the posterior. With residual e and leverage h, the other rows miss it
 // by e/(1 − h), with variance σ²/w(1 − h). An unknown σ² loses a degree of freedom, and we²/(1 − h) of its squares.
 func (e *elliptical) leaveOneOut(ctx context.Context, m *Model, o *Observations) ([]LeftOut, error) {
-	const rounding = 1e-13 // of a residual or a sum of squares, with room to spare
+	const cancelled = 1e-6
 	precision := func(i int) float64 {
 		if sd := m.Groups[o.Groups[i]].SD; e.scale == nil {
 			return o.Weights[i] / sd / sd
@@ -55,13 +58,16 @@ func (e *elliptical) leaveOneOut(ctx context.Context, m *Model, o *Observations)
 	all, others := newPredictive(scale.Nu), newPredictive(scale.Nu-1)
 	rows := make([]LeftOut, len(o.Y))
 	for i, h := range leverages {
-		residual := o.Y[i] - kernel.Dot(o.X.Row(i), e.centre)
-		for _, term := range o.effects(i) {
-			residual -= term.Weight * e.centre[term.Index]
-		}
+		residual := o.residual(i, e.centre)
 		w, row := precision(i), LeftOut{Residual: residual / (1 - h), ParetoK: math.NaN()}
 		rest := squares - w*residual*row.Residual
-		doubt := rounding * (squares/(1-h) + w*math.Abs(row.Residual)*(math.Abs(o.Y[i])+o.absolute(i, e.centre))/10)
+		doubt := residualRounding * (squares/(1-h) + w*math.Abs(row.Residual)*(math.Abs(o.Y[i])+o.absolute(i, e.centre))/10)
+		if e.scale != nil && h < 1 && rest < cancelled*squares && e.priorsAgree(m) {
+			rest, doubt = e.squaresWithout(m, o, i, row.Residual)
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		switch {
 		case h == 1, e.scale != nil && (scale.Nu <= 1 || rest <= doubt):
 			row = unpredictable
@@ -76,6 +82,33 @@ func (e *elliptical) leaveOneOut(ctx context.Context, m *Model, o *Observations)
 		rows[i] = row
 	}
 	return rows, nil
+}
+
+// priorsAgree reports whether the prior's rows are no more than their rank, and so have no misfit among themselves.
+func (e *elliptical) priorsAgree(m *Model) bool {
+	return len(slices.DeleteFunc(slices.Clone(m.Priors), func(p PriorRow) bool { return p.SD == 0 })) == e.sys.priors.Rank()
+}
+
+// squaresWithout sums νₙsₙ² afresh without a row, which the others miss by so much that
+// subtracting its share would leave only rounding. A sum under doubt cannot be told from 0.
+func (e *elliptical) squaresWithout(m *Model, o *Observations, row int, missed float64) (squares, doubt float64) {
+	slopes, beta := o.apply(kernel.NewMatrix(1, e.root.Cols), []int{row}, e.root).Row(0), slices.Clone(e.centre)
+	for j := range beta {
+		beta[j] -= o.Weights[row] * missed * kernel.Dot(e.root.Row(j), slopes)
+	}
+	squares = e.sys.blocks[0].prior.(InvChi2).Squares
+	for _, prior := range m.Priors {
+		if z, _ := project(Quantity{Linear: prior.Linear}, beta, kernel.NewMatrix(len(beta), 0)); prior.SD > 0 {
+			squares += z * z / (prior.SD * prior.SD)
+		}
+	}
+	for i, w := range o.Weights {
+		if i != row {
+			residual, rounding := o.residual(i, beta), residualRounding*(math.Abs(o.Y[i])+o.absolute(i, e.centre))
+			squares, doubt = squares+w*residual*residual, doubt+w*rounding*rounding
+		}
+	}
+	return squares, doubt
 }
 
 func logNormal(x, precision float64) float64 {

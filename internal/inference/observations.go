@@ -57,6 +57,15 @@ func (o *Observations) apply(space kernel.Matrix, rows []int, coefficients kerne
 	return dst
 }
 
+// residual returns a row's y − xᵀβ.
+func (o *Observations) residual(row int, beta []float64) float64 {
+	residual := o.Y[row] - kernel.Dot(o.X.Row(row), beta[:o.X.Cols])
+	for _, term := range o.effects(row) {
+		residual -= term.Weight * beta[term.Index]
+	}
+	return residual
+}
+
 // absolute returns a row's Σ |xⱼ·βⱼ|, which sets the rounding of xᵀβ.
 func (o *Observations) absolute(row int, beta []float64) (sum float64) {
 	for j, x := range o.X.Row(row) {

@@ -18,7 +18,7 @@ type draw struct {
 }
 
 // MostParetoK is the shape over which an estimate from so many draws is unreliable.
-func MostParetoK(draws int) float64 { return min(1-1/math.Log10(float64(draws)), 0.7) }
+func MostParetoK(draws int) float64 { return min(max(1-1/math.Log10(float64(draws)), 0), 0.7) }
 
 // Smooth replaces the largest importance ratios, which must be finite, by the quantiles of
 // a generalised Pareto distribution fitted to them, and returns its shape k. It leaves
