@@ -1,10 +1,12 @@
 package test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"mime/multipart"
 	"net/http"
 	"regexp"
 	"runtime"
@@ -283,6 +285,19 @@ func TestCheckedRowsKeepTheirNumbersWhenOthersAreDropped(t *testing.T) {
 	require.Len(t, asMatrix, 5)
 	for i, want := range asTable {
 		assert.InDelta(t, want.LogDensity, asMatrix[i].LogDensity, 1e-12)
+	}
+}
+
+func TestCheckedRowsOfAFileAreNumberedAsInASpreadsheet(t *testing.T) {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	require.NoError(t, form.WriteField("request", `{"formula": "y ~ 1", "by": "g", "check": {"worst": 1}}`))
+	require.NoError(t, form.WriteField("data", "g,y\na,1\nb,9\n\na,2\nb,2\na,9\nb,1\na,3\nb,3\n"))
+	require.NoError(t, form.Close())
+	answers := newClient(t).call(http.MethodPost, "/v1/regression", &body, "Content-Type", form.FormDataContentType()).answers()
+	require.Len(t, answers, 2)
+	for level, row := range []float64{7, 3} {
+		assert.Equal(t, row, answers[level].at("response", "check", "loo", "worst", 0, "row"))
 	}
 }
 

@@ -98,8 +98,9 @@ func (e *elliptical) squaresWithout(m *Model, o *Observations, row int, missed f
 	}
 	squares = e.sys.blocks[0].prior.(InvChi2).Squares
 	for _, prior := range m.Priors {
-		if z, _ := project(Quantity{Linear: prior.Linear}, beta, kernel.NewMatrix(len(beta), 0)); prior.SD > 0 {
-			squares += z * z / (prior.SD * prior.SD)
+		if prior.SD > 0 {
+			z := prior.At(beta) / prior.SD
+			squares += z * z
 		}
 	}
 	for i, w := range o.Weights {

@@ -20,8 +20,18 @@ import (
 // UsedRows are the rows that a model was fitted to.
 type UsedRows struct {
 	inference.Observations
-	Places   []int32   // of each in the data as sent, from 0
 	Response []float64 // the formula's left side, offsets and all
+
+	places []int32      // in the source
+	table  *table.Table // nil for a matrix
+}
+
+// Number returns the number by which the caller knows a row.
+func (u *UsedRows) Number(i int) int {
+	if u.table == nil {
+		return int(u.places[i]) + 1
+	}
+	return u.table.Row(int(u.places[i]))
 }
 
 // UsedRows codes one by one the rows that the model was folded from, so that its fit can be checked.
@@ -42,7 +52,7 @@ func (m *Model) UsedRows(ctx context.Context, source Source, limits *limit.Limit
 		return nil, err
 	}
 	n := int(m.N)
-	u := &UsedRows{Observations: inference.Observations{
+	u := &UsedRows{table: source.Table, Observations: inference.Observations{
 		X: kernel.NewMatrix(n, m.ordinary), Offsets: make([]float64, n),
 		Weights: slices.Repeat([]float64{1}, n), Groups: make([]int32, n), Variance: 1,
 	}}
@@ -58,8 +68,8 @@ func (m *Model) UsedRows(ctx context.Context, source Source, limits *limit.Limit
 func (u *UsedRows) readMatrix(source *Matrix) {
 	for row, x := range source.X {
 		if y := source.Y[row]; !math.IsNaN(y) && !slices.ContainsFunc(x, math.IsNaN) {
-			copy(u.X.Row(len(u.Places)), x)
-			u.Places, u.Response = append(u.Places, int32(row)), append(u.Response, y)
+			copy(u.X.Row(len(u.places)), x)
+			u.places, u.Response = append(u.places, int32(row)), append(u.Response, y)
 		}
 	}
 }
@@ -71,15 +81,15 @@ func (u *UsedRows) readTable(ctx context.Context, m *Model, t *table.Table, limi
 	}
 	r := &newRows{frame: newFrame(t, nil), model: m}
 	response, weights, groups := r.reread()
-	u.Places = slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return r.skipped[row] })
-	if r.err != nil || len(u.Places) != u.X.Rows {
-		return cmp.Or(r.err, fmt.Errorf("checking %d rows of a model of %d", len(u.Places), u.X.Rows))
+	u.places = slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return r.skipped[row] })
+	if r.err != nil || len(u.places) != u.X.Rows {
+		return cmp.Or(r.err, fmt.Errorf("checking %d rows of a model of %d", len(u.places), u.X.Rows))
 	}
 	levels := make([][]int, len(m.groupings))
 	for f := range levels {
 		levels[f], _ = r.groupLevels(&m.groupings[f])
 	}
-	for i, place := range u.Places {
+	for i, place := range u.places {
 		row := int(place)
 		u.Response = append(u.Response, response[row])
 		for _, offset := range r.offsets {
@@ -151,13 +161,13 @@ func (u *UsedRows) readNoiseMatrix(noise *Noise) error {
 	if matrix == nil {
 		return nil
 	}
-	w, _, err := noise.whitener(u.Places, len(matrix))
+	w, _, err := noise.whitener(u.places, len(matrix))
 	if err != nil {
 		return err
 	}
 	u.Precision, u.Variance = kernel.Product(w.Transpose(), w), 0
-	for _, row := range u.Places {
-		u.Variance += matrix[row][row] / float64(len(u.Places))
+	for _, row := range u.places {
+		u.Variance += matrix[row][row] / float64(len(u.places))
 	}
 	return nil
 }

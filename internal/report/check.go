@@ -131,7 +131,7 @@ func (s *summarizer) describeLeftOut(rows []inference.LeftOut) LeaveOneOut {
 	}
 	for _, i := range lowest(densities, s.checker.worst) {
 		observed := s.checker.rows.Response[i]
-		fit := RowFit{Row: s.checker.number(i), LogDensity: Number(densities[i]), Observed: Number(observed), Expected: Number(observed - rows[i].Residual)}
+		fit := RowFit{Row: s.checker.rows.Number(i), LogDensity: Number(densities[i]), Observed: Number(observed), Expected: Number(observed - rows[i].Residual)}
 		if smoothed {
 			fit.ParetoK = new(Number(rows[i].ParetoK))
 		}
@@ -160,9 +160,6 @@ func lowest(values []float64, count int) []int {
 	return places[:count]
 }
 
-// number returns a used row's number in the data as sent.
-func (c *checker) number(i int) int { return int(c.rows.Places[i]) + 1 }
-
 // warnOfRows names the rows, if there are any, in a message.
 func (s *summarizer) warnOfRows(rows []int, format string) {
 	const mostNamed = 8
@@ -171,7 +168,7 @@ func (s *summarizer) warnOfRows(rows []int, format string) {
 	}
 	var names []string
 	for _, i := range rows[:min(len(rows), mostNamed)] {
-		names = append(names, "row "+strconv.Itoa(s.checker.number(i)))
+		names = append(names, "row "+strconv.Itoa(s.checker.rows.Number(i)))
 	}
 	list := strings.Join(names, ", ")
 	if more := len(rows) - mostNamed; more > 0 {
