@@ -16,15 +16,15 @@ import (
 
 // pooled is a grouping or a set: levels whose coefficients are independent given the rest, each N(mean, LLᵀ).
 type pooled struct {
-	units  []unit
+	units  []poolUnit
 	mean   int       // a coefficient, or −1 for 0
 	shocks [][]Shock // the rows of L
 	scales int       // where a draw's Scales start
 	z      func(row, column int) float64
 }
 
-// unit is one level's coefficients, and all the rows that bear on them.
-type unit struct{ coefficients, rows []int }
+// poolUnit is one level's coefficients, and all the rows that bear on them.
+type poolUnit struct{ coefficients, rows []int }
 
 // finestPool returns the grouping or set with the most levels that can be integrated out: those
 // that fit in a block, and that no other prior or constraint names. There may be none.
@@ -46,7 +46,7 @@ func (m *Model) finestPool(o *Observations) *pooled {
 		mark(c.Linear)
 	}
 	for _, p := range append(m.groupingPools(o), m.setPools(o)...) {
-		p.scales, p.units = len(m.Names), slices.DeleteFunc(p.units, func(u unit) bool {
+		p.scales, p.units = len(m.Names), slices.DeleteFunc(p.units, func(u poolUnit) bool {
 			return len(u.rows) == 0 || len(u.rows) > blockRows || slices.ContainsFunc(u.coefficients, func(j int) bool { return named[j] })
 		})
 		if len(p.units) > len(best.units) {
@@ -60,7 +60,7 @@ func (m *Model) groupingPools(o *Observations) (pools []*pooled) {
 	next := 0
 	for f, shocks := range m.FreshEffects() {
 		g, first := &m.Groupings[f], next
-		p := &pooled{units: make([]unit, g.Levels), mean: -1, shocks: shocks}
+		p := &pooled{units: make([]poolUnit, g.Levels), mean: -1, shocks: shocks}
 		p.z = func(row, column int) float64 { return o.effects(row)[first+column].Weight }
 		for level := range p.units {
 			for _, column := range g.Columns {
@@ -79,7 +79,7 @@ func (m *Model) groupingPools(o *Observations) (pools []*pooled) {
 // setPools leaves out the members that share a row with another.
 func (m *Model) setPools(o *Observations) (pools []*pooled) {
 	for s, set := range m.Sets {
-		p := &pooled{units: make([]unit, len(set.Members)), mean: set.Mean, shocks: [][]Shock{{m.setShock(s)}}}
+		p := &pooled{units: make([]poolUnit, len(set.Members)), mean: set.Mean, shocks: [][]Shock{{m.setShock(s)}}}
 		z, shared := make([]float64, len(o.Y)), make([]bool, len(o.Y))
 		p.z = func(row, _ int) float64 { return z[row] }
 		for i := range o.Y {
@@ -92,7 +92,7 @@ func (m *Model) setPools(o *Observations) (pools []*pooled) {
 				}
 			}
 		}
-		p.units = slices.DeleteFunc(p.units, func(u unit) bool { return slices.ContainsFunc(u.rows, func(i int) bool { return shared[i] }) })
+		p.units = slices.DeleteFunc(p.units, func(u poolUnit) bool { return slices.ContainsFunc(u.rows, func(i int) bool { return shared[i] }) })
 		pools = append(pools, p)
 	}
 	return pools
@@ -109,7 +109,7 @@ func (m *Model) setShock(set int) Shock {
 
 // rowBlock is the rows of some units, in their order, and then rows that are in none.
 type rowBlock struct {
-	units []unit
+	units []poolUnit
 	rows  []int
 }
 
@@ -159,7 +159,7 @@ func (p *pooled) newIntegral(draws kernel.Matrix) *integral {
 }
 
 // gather factors a unit's regression, and restates its rows' residuals with its coefficients at their prior mean.
-func (g *integral) gather(u unit, residuals kernel.Matrix, sds func(row int) []float64) {
+func (g *integral) gather(u poolUnit, residuals kernel.Matrix, sds func(row int) []float64) {
 	q := len(g.factor)
 	for j, row := range g.factor {
 		clear(row.Data)
