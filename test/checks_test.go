@@ -55,9 +55,10 @@ func withoutRow[T any](rows []T, i int) []T { return slices.Delete(slices.Clone(
 const everyRowChecked = `, "check": {"worst": 1000}, "sampling": {"seed": 1, "draws": 20000}`
 
 type rowFit struct {
-	Row                int
-	LogDensity         float64 `json:"log_density"`
-	Observed, Expected float64
+	Row        int
+	LogDensity float64 `json:"log_density"`
+	Observed   float64
+	Mean       float64 `json:"expected"`
 }
 
 // rowFits returns the listed rows by their place in the data.
@@ -100,7 +101,7 @@ func TestExactLeaveOneOutEqualsRefits(t *testing.T) {
 			densities[i] = refit.predictedDensity(y)
 			fitted += c.regression(rowsField(t, rows) + fields + predict).predictedDensity(y)
 			assert.InDelta(t, densities[i], fits[i].LogDensity, 1e-9, fields)
-			assert.InDelta(t, refit.number("predictions", 0, "expected", "mean"), fits[i].Expected, 1e-9, fields)
+			assert.InDelta(t, refit.number("predictions", 0, "expected", "mean"), fits[i].Mean, 1e-9, fields)
 			assert.Equal(t, y, fits[i].Observed)
 		}
 		assert.InDelta(t, floats.Sum(densities), r.number("check", "loo", "elpd"), 1e-8)
@@ -161,7 +162,7 @@ func TestSmoothedLeaveOneOutMatchesTheClosedForm(t *testing.T) {
 	fits := r.rowFits()
 	for i, want := range exact.rowFits() {
 		assert.InDelta(t, want.LogDensity, fits[i].LogDensity, smoothedError)
-		assert.InDelta(t, want.Expected, fits[i].Expected, smoothedError)
+		assert.InDelta(t, want.Mean, fits[i].Mean, smoothedError)
 	}
 	// The rows' variances add up to about p_loo/ESS.
 	for _, total := range []string{"elpd", "p_loo"} {
@@ -208,7 +209,7 @@ func TestSmoothedLeaveOneOutMatchesRefits(t *testing.T) {
 					density += distuv.Normal{Mu: mean, Sigma: sigmas[at]}.Prob(fits[i].Observed) / float64(len(sigmas))
 				}
 				assert.InDelta(t, math.Log(density), fits[i].LogDensity, math.Sqrt2*smoothedError, "row %d", i+1)
-				assert.InDelta(t, stat.Mean(d.columns["mean"], nil), fits[i].Expected, math.Sqrt2*smoothedError, "row %d", i+1)
+				assert.InDelta(t, stat.Mean(d.columns["mean"], nil), fits[i].Mean, math.Sqrt2*smoothedError, "row %d", i+1)
 			}
 		})
 	}
