@@ -42,18 +42,19 @@ type regressionRequest struct {
 	report.Query
 	By   string `json:"by"`
 	Data struct {
-		Table *table.Table `json:"-"`
-		X     [][]float64  `json:"-"`
-		Y     []float64    `json:"-"`
-		Names []string     `json:"names"`
-		Stats *model.Stats `json:"stats"`
+		Table   *table.Table   `json:"-"`
+		X       [][]float64    `json:"-"`
+		Y       []float64      `json:"-"`
+		Names   []string       `json:"names"`
+		Stats   *model.Stats   `json:"stats"`
+		Moments *model.Moments `json:"moments"`
 	} `json:"data"`
 }
 
 func (r *regressionRequest) query() *report.Query { return &r.Query }
 
 func (r *regressionRequest) source() model.Source {
-	source := model.Source{Table: r.Data.Table, Stats: r.Data.Stats}
+	source := model.Source{Table: r.Data.Table, Stats: r.Data.Stats, Moments: r.Data.Moments}
 	if r.Data.X != nil {
 		source.Matrix = &model.Matrix{X: r.Data.X, Y: r.Data.Y, Names: r.Data.Names}
 	}
@@ -79,6 +80,7 @@ var regressionFields = directFields[*regressionRequest]{
 	"/data/y":                    direct(vectorWithGaps, func(r *regressionRequest) *[]float64 { return &r.Data.Y }),
 	"/data/stats/xtx":            direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Data.Stats.XtX }),
 	"/data/stats/xty":            direct(vector, func(r *regressionRequest) *[]float64 { return &r.Data.Stats.XtY }),
+	"/data/moments/cells":        direct(table.ReadCells, func(r *regressionRequest) *table.Cells { return &r.Data.Moments.Cells }),
 	"/prior/joint/mean":          direct(vector, func(r *regressionRequest) *[]float64 { return &r.Prior.Joint.Mean }),
 	"/prior/joint/covariance":    direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Prior.Joint.Covariance }),
 	"/prior/joint/precision":     direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Prior.Joint.Precision }),

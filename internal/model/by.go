@@ -20,7 +20,9 @@ type Split struct {
 // NewSplit parts data by a column. It refuses the faults that belong to no one level.
 func NewSplit(spec *Spec, source Source, predict *table.Table, by string, limits *limit.Limits) (*Split, error) {
 	s, t := &Split{Spec: *spec, source: source, predict: predict}, source.Table
-	s.Spec.by = by
+	if s.Spec.by = by; source.Moments != nil {
+		t = source.Moments.Cells.Levels
+	}
 	switch {
 	case t == nil:
 		return nil, fault.New(fault.InvalidData, "/by", "by names a column, but the data have none: send them as columns, rows or moments, with a formula")
@@ -30,7 +32,7 @@ func NewSplit(spec *Spec, source Source, predict *table.Table, by string, limits
 	if err := spec.Noise.check(source); err != nil {
 		return nil, err
 	}
-	if _, err := s.Spec.parse(t.Names(), limits); err != nil {
+	if err := s.checkFormula(limits); err != nil {
 		return nil, err
 	}
 
@@ -51,6 +53,15 @@ func NewSplit(spec *Spec, source Source, predict *table.Table, by string, limits
 		return s, nil
 	}
 	return s, s.routeNewRows(by)
+}
+
+func (s *Split) checkFormula(limits *limit.Limits) (err error) {
+	if m := s.source.Moments; m != nil {
+		_, _, err = m.parse(&s.Spec, limits)
+	} else {
+		_, err = s.Spec.parse(s.source.Table.Names(), limits)
+	}
+	return err
 }
 
 // routeNewRows gives each row to predict to its level.
@@ -75,7 +86,11 @@ func (s *Split) routeNewRows(by string) error {
 
 // Part returns a level's data, and its rows to predict if it has any.
 func (s *Split) Part(level int) (source Source, predict *table.Table) {
-	source = Source{Table: s.source.Table.Take(s.rows.set(level))}
+	if m := s.source.Moments; m != nil {
+		source.Moments = &Moments{m.Names, m.Cells.Take(s.rows.set(level))}
+	} else {
+		source.Table = s.source.Table.Take(s.rows.set(level))
+	}
 	switch {
 	case s.newRows == nil:
 		predict = s.predict

@@ -31,6 +31,7 @@ type Data struct {
 
 	// Whether each variable's levels, and last the noise groups, are numbers and so ordered by value.
 	numbered []bool
+	coarse   bool // whether some spreads came from covariances
 	// Under a noise matrix, every row is a cell, and rows says which row of the input.
 	rows []int32
 	// Sufficient statistics come as a factor of [X y], in place of cells.
@@ -46,6 +47,8 @@ func Fold(ctx context.Context, spec *Spec, source Source, limits *limit.Limits) 
 	switch {
 	case source.Table != nil:
 		return foldTable(ctx, spec, source.Table, limits)
+	case source.Moments != nil:
+		return foldMoments(ctx, spec, source.Moments, limits)
 	case spec.Formula != "":
 		return nil, fault.New(fault.InvalidFormula, "/formula",
 			"x and y, and stats, are taken as they are: remove the formula, or send the data as columns or rows")
@@ -174,7 +177,7 @@ func foldStats(spec *Spec, s *Stats, limits *limit.Limits) (*Data, error) {
 		if norm > largest || i < root.U.Rows && root.U.At(i, i) < lostDigits*norm {
 			return nil, fault.New(fault.InvalidData, "/data/stats",
 				"these sums have lost too many digits to be trusted, as happens when a column is large beside its spread: "+
-					"subtract a typical value from each column before summing, or send the rows")
+					"send the rows, or their means and covariances as data.moments, which lose nothing to that")
 		}
 		d.stats.Rounding[j] = resolution * norm
 	}

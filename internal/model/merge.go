@@ -125,7 +125,7 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 
 	var pieces []piece
 	for _, part := range parts {
-		d.rows = append(d.rows, part.rows...)
+		d.rows, d.coarse = append(d.rows, part.rows...), d.coarse || part.coarse
 		d.units.add(part.units)
 		pieces = part.cells.appendPieces(pieces)
 	}

@@ -40,10 +40,10 @@ func (n *Noise) check(source Source) error {
 	case n.Groups != "" && n.SD != nil:
 		return fault.New(fault.InvalidRequest, "/noise",
 			"noise.groups estimates each group's sigma, and noise.sd states it: keep one, or fix some groups in prior.group_sigma")
-	case byColumn && source.Table == nil:
+	case byColumn && source.Table == nil && source.Moments == nil:
 		return fault.New(fault.InvalidData, "/noise", "noise names a column, but the data have none: send them as columns or rows, with a formula")
-	case n.matrix() != nil && source.Stats != nil:
-		return fault.New(fault.InvalidData, "/noise", "a noise matrix needs the rows: send them, or compute the stats from whitened rows")
+	case n.matrix() != nil && (source.Stats != nil || source.Moments != nil):
+		return fault.New(fault.InvalidData, "/noise", "a noise matrix needs the rows: send them, or compute the sums from whitened rows")
 	}
 	return checkScale(sd, "/noise/sd", fault.InvalidData)
 }

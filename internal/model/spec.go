@@ -65,9 +65,10 @@ type Noise struct {
 
 // Source is a regression's data, in exactly one of its forms.
 type Source struct {
-	Table  *table.Table
-	Matrix *Matrix
-	Stats  *Stats
+	Table   *table.Table
+	Matrix  *Matrix
+	Stats   *Stats
+	Moments *Moments
 }
 
 // Matrix is a design matrix taken as it is, and its response. NaN is a missing value.

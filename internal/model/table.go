@@ -43,10 +43,28 @@ func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, 
 
 // foldChunk folds some of a table's rows. If they are all dropped, it only counts them.
 func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *table.Table, limits *limit.Limits) (*Data, error) {
+	d, r, err := readChunk(spec, parsed, t, limits)
+	if err != nil || len(r.rows) == 0 && d.dropped > 0 {
+		return d, err
+	}
+	return d, d.foldRows(ctx, spec, newFolder(r.terms, r.weights, len(r.rows)), r.rows, r.levels, r.groups, limits)
+}
+
+// reading is what a model takes from a table.
+type reading struct {
+	terms   []product // the response last
+	weights []float64 // nil for all ones
+	rows    []int32   // those that are kept
+	levels  [][]int32 // of each variable; nil where it is numeric
+	groups  []int32
+}
+
+// readChunk returns data that lack only their cells, and what to make those from.
+func readChunk(spec *Spec, parsed *formula.Formula, t *table.Table, limits *limit.Limits) (*Data, *reading, error) {
 	noise := &spec.Noise
 	held := float64(t.Len()) * float64(len(parsed.Variables)+len(parsed.Offsets))
 	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its variables", "/data"); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	d := &Data{formula: parsed, levels: make([][]string, len(parsed.Variables))}
 	f := spec.frame(t)
@@ -71,11 +89,11 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 	weights := noise.readWeights(f)
 	terms := d.numericTerms(f, isFactor)
 	if f.err != nil {
-		return nil, f.err
+		return nil, nil, f.err
 	}
 	rows := f.kept()
 	if d.dropped = t.Len() - len(rows); len(rows) == 0 && d.dropped > 0 {
-		return d, nil
+		return d, &reading{terms: terms}, nil
 	}
 
 	codes := make([][]int32, len(factors))
@@ -89,10 +107,7 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 		}
 	}
 	d.groups = factors[groups].Levels
-	if err := d.checkSize(noise, limits); err != nil {
-		return nil, err
-	}
-	return d, d.foldRows(ctx, spec, newFolder(terms, weights, len(rows)), rows, codes[:groups], codes[groups], limits)
+	return d, &reading{terms, weights, rows, codes[:groups], codes[groups]}, d.checkSize(noise, limits)
 }
 
 // checkSize refuses too many groups or coefficients before any row is folded.

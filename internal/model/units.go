@@ -104,9 +104,11 @@ type tally map[uint64]bin
 
 type bin struct{ count, least float64 }
 
-func (t tally) add(v float64) {
+func (t tally) add(v float64) { t.addMany(v, 1) }
+
+func (t tally) addMany(v, count float64) {
 	const droppedBits = 52 - 14
-	t.addBin(math.Float64bits(v)>>droppedBits, bin{1, v})
+	t.addBin(math.Float64bits(v)>>droppedBits, bin{count, v})
 }
 
 func (t tally) addBin(key uint64, more bin) {

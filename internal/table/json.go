@@ -47,21 +47,29 @@ func FromRows(valid jsontext.Value, pointer string) (*Table, error) {
 		return nil, s.unexpected(pointer, "an array of rows")
 	}
 	for ; s.more(); t.rows++ {
-		if !s.enter('{') {
-			return nil, s.unexpected(fault.Pointer(pointer, t.rows), "an object of names and values")
-		}
-		for s.more() {
-			key := s.at
-			c := t.columnFor(s.text())
-			value, err := s.cell(&t.words, depth)
-			if err != nil {
-				s.at = key
-				return nil, fault.At(t.Pointer(string(s.text()), t.rows), err)
-			}
-			c.add(t.rows, value)
+		if err := s.row(t, depth); err != nil {
+			return nil, err
 		}
 	}
 	return t, nil
+}
+
+// row reads an object as the table's next row.
+func (s *scanner) row(t *Table, depth int) error {
+	if !s.enter('{') {
+		return s.unexpected(fault.Pointer(t.pointer, t.rows)+t.within, "an object of names and values")
+	}
+	for s.more() {
+		key := s.at
+		c := t.columnFor(s.text())
+		value, err := s.cell(&t.words, depth)
+		if err != nil {
+			s.at = key
+			return fault.At(t.Pointer(string(s.text()), t.rows), err)
+		}
+		c.add(t.rows, value)
+	}
+	return nil
 }
 
 // cellDepth counts the arrays and objects around a cell of the table at pointer.
@@ -85,12 +93,16 @@ func ReadVector(valid jsontext.Value, pointer string, nulls Nulls) ([]float64, e
 // ReadMatrix reads an array of arrays of numbers, which may differ in length.
 func ReadMatrix(valid jsontext.Value, pointer string, nulls Nulls) ([][]float64, error) {
 	s := scanner{json: valid}
+	return s.matrix(nulls, func() string { return pointer })
+}
+
+func (s *scanner) matrix(nulls Nulls, pointer func() string) ([][]float64, error) {
 	if !s.enter('[') {
-		return nil, s.unexpected(pointer, "an array of rows")
+		return nil, s.unexpected(pointer(), "an array of rows")
 	}
 	rows := [][]float64{}
 	for s.more() {
-		row, err := s.vector(nulls, func() string { return fault.Pointer(pointer, len(rows)) })
+		row, err := s.vector(nulls, func() string { return fault.Pointer(pointer(), len(rows)) })
 		if err != nil {
 			return nil, err
 		}

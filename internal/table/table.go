@@ -17,6 +17,7 @@ type Table struct {
 	words   vocabulary
 	pointer string // to the columns or the rows in the request
 	byRow   bool   // whether they came as rows
+	within  string // the pointer to the values within such a row
 
 	fromFile bool
 	fileRows []int // each row's number in the file
@@ -37,7 +38,9 @@ func (t *Table) Len() int { return t.rows }
 func (t *Table) Names() []string { return t.names }
 
 // Has reports whether the table has the column.
-func (t *Table) Has(name string) bool { return t.columns[name] != nil || t.source != nil && t.source.Has(name) }
+func (t *Table) Has(name string) bool {
+	return t.columns[name] != nil || t.source != nil && t.source.Has(name)
+}
 
 // IsNumeric reports whether a column holds any number, or else nothing but
 // missing values. A stray word among numbers does not make them text.
@@ -88,7 +91,7 @@ func (t *Table) Pointer(name string, row int) string {
 	case t.fromFile, t.byRow && row < 0:
 		return t.pointer
 	case t.byRow:
-		return fault.Pointer(t.pointer, row, name)
+		return fault.Pointer(fault.Pointer(t.pointer, row)+t.within, name)
 	case row < 0:
 		return fault.Pointer(t.pointer, name)
 	}
