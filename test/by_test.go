@@ -37,6 +37,15 @@ func TestALevelFailsAlone(t *testing.T) {
 	assert.Contains(t, answers[3].at("response", "detail"), "in row 5")
 }
 
+func TestALevelsCheckNamesRowsOfTheWholeTable(t *testing.T) {
+	answers := newClient(t).post("/v1/regression", `{"by": "k", "formula": "y ~ 1", "check": {"worst": 1}, "data": {"columns": {
+		"k": [1, 2, 1, 2, 1, 2, 1, 2, 1, 2], "y": [1, 5, 2, 6, 30, 5, 1, -40, 2, 7]}}}`).answers()
+	require.Len(t, answers, 2)
+	for level, row := range []float64{5, 8} {
+		assert.InDelta(t, row, answers[level].number("response", "check", "loo", "worst", 0, "row"), 0)
+	}
+}
+
 func TestFaultsOfNoOneLevel(t *testing.T) {
 	c := newClient(t, "--max-predictions=2")
 	const data = `"data": {"columns": {"k": ["a", "b", "a"], "gap": ["a", null, "a"], "y": [1, 2, 3]}}`

@@ -38,7 +38,8 @@ func (a *Accumulator) Add(ctx context.Context, part *Data) error {
 		if err := a.parts[0].checkAlike(part); err != nil {
 			return err
 		}
-		a.waiting += part.size()
+		const overhead = 256 // of a part, however few its cells
+		a.waiting += overhead + part.size()
 	}
 	placed := *part
 	placed.rows = slices.Clone(part.rows)
@@ -85,8 +86,7 @@ func (a *Accumulator) merge(ctx context.Context) error {
 
 // size is about how many numbers' room the data take.
 func (d *Data) size() int {
-	const overhead = 256
-	return overhead + len(d.cells.centres.Data) + len(d.cells.spreads.Data) + (4+len(d.levels))*d.cells.len() + len(d.units.precisions)
+	return len(d.cells.centres.Data) + len(d.cells.spreads.Data) + (4+len(d.levels))*d.cells.len() + len(d.units.precisions)
 }
 
 // checkAlike refuses a part whose cells describe other things than d's.
@@ -119,7 +119,7 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 			d.groups = f.Levels
 		}
 	}
-	if err := limit.Check(float64(len(d.groups)), limits.NoiseGroups, "max-noise-groups", "or more noise groups", "/noise/groups"); err != nil {
+	if err := d.checkLevels(limits); err != nil {
 		return nil, err
 	}
 
@@ -130,8 +130,24 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 		pieces = part.cells.appendPieces(pieces)
 	}
 	sets := cellSets(everyRow(len(pieces)), d.rows != nil, codes[:groups], codes[groups])
-	d.cells, err = joinCells(ctx, pieces, sets, codes[:groups], codes[groups], limits)
-	return &d, err
+	if d.cells, err = joinCells(ctx, pieces, sets, codes[:groups], codes[groups], limits); err != nil {
+		return nil, err
+	}
+	return &d, limit.Check(float64(d.size()), limits.HeldValues, "max-held-values", "values or more in its folded data", "/data")
+}
+
+// checkLevels refuses more levels than any model may have, before the rest of the data add to them.
+func (d *Data) checkLevels(limits *limit.Limits) error {
+	most, setting, things := limits.Coefficients, "max-coefficients", "coefficients"
+	if d.grouped() && limits.GroupEffects > most {
+		most, setting, things = limits.GroupEffects, "max-group-effects", "group effects"
+	}
+	for v, levels := range d.levels {
+		if err := limit.Check(float64(len(levels)-1), most, setting, "or more "+things+" for "+fault.Quote(d.formula.Variables[v].Name), "/formula"); err != nil {
+			return err
+		}
+	}
+	return limit.Check(float64(len(d.groups)), limits.NoiseGroups, "max-noise-groups", "or more noise groups", "/noise/groups")
 }
 
 // factor returns the cells' levels of a variable or, just past the last variable, their noise groups.

@@ -90,9 +90,9 @@ func TestAnySplitOfATableEqualsTheWhole(t *testing.T) {
 			if spec.Noise.Groups != "" {
 				parts = nil // Fold refuses noise groups of no rows.
 			}
-			for from, to := 0, 0; from < n; from = to {
-				to = min(n, from+2+rng.IntN(longest))
-				parts = append(parts, rows(from, to))
+			for from := 0; from < n; {
+				to := min(n, from+2+rng.IntN(longest))
+				parts, from = append(parts, rows(from, to)), to
 			}
 			joined, err := accumulate(t, &spec, defaultLimits(t), parts...)
 			require.NoError(t, err)
@@ -117,4 +117,9 @@ func TestPartsThatDisagree(t *testing.T) {
 	limits.HeldValues = 2
 	_, err = accumulate(t, &Spec{Formula: "y ~ factor(a)"}, limits, numbers, words)
 	require.ErrorContains(t, err, "max-held-values")
+
+	limits = defaultLimits(t)
+	limits.Coefficients = 1
+	_, err = accumulate(t, &Spec{Formula: "y ~ factor(a)"}, limits, numbers, words)
+	require.ErrorContains(t, err, "2 or more coefficients for 'a'")
 }
