@@ -108,12 +108,15 @@ func TestModelsThatKeepAFilesRows(t *testing.T) {
 	for _, fields := range []string{
 		`"formula": "y ~ x", "noise": {"relative_covariance": [` + strings.TrimSuffix(identity, ",") + `]}`,
 		`"formula": "y ~ .", "by": "g"`,
-		`"formula": "y ~ x", "check": {}`,
 	} {
 		fields += `, "sampling": {"seed": 1}`
 		want := c.post("/v1/regression", "{"+fields+","+data+"}").ok()
 		assert.Equal(t, string(want.body), string(c.upload("/v1/regression", "data", file, "request", "{"+fields+"}").body))
 	}
+	const checked = `"formula": "y ~ x", "check": {}, "sampling": {"seed": 1}`
+	want, got := c.post("/v1/regression", "{"+checked+","+data+"}").ok(), c.upload("/v1/regression", "request", "{"+checked+"}", "data", file).ok()
+	assert.Equal(t, want.at("check", "r2"), got.at("check", "r2"))
+	assert.Equal(t, want.number("check", "loo", "worst", 0, "row")+1, got.at("check", "loo", "worst", 0, "row"), "the header is row 1")
 }
 
 func TestAFilesErrorsGiveTheEarliestRow(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"credence/internal/table"
 )
 
-// FoldFile folds a file chunk by chunk, on all cores, and keeps none of its rows. The chunks
+// FoldFile folds a file chunk by chunk, in parallel, and keeps none of its rows. The chunks
 // depend on the file alone and are joined in order, so the number of cores changes no digit.
 func FoldFile(ctx context.Context, spec *Spec, r io.Reader, limits *limit.Limits) (*Data, error) {
 	file, parsed, err := openFile(spec, r, "", limits)

@@ -160,6 +160,20 @@ func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
 	return append(terms, product{response})
 }
 
+// SimilarLevels finds two levels of one column that are probably one label, spelt in two ways.
+func (m *Model) SimilarLevels() (column, a, b string, found bool) {
+	if m.data == nil || m.data.formula == nil {
+		return "", "", "", false
+	}
+	for i, v := range m.data.formula.Variables {
+		if a, b, found = table.Similar(m.data.levels[i]); found {
+			return v.Column, a, b, true
+		}
+	}
+	a, b, found = table.Similar(m.data.groups)
+	return m.spec.Noise.Groups, a, b, found
+}
+
 // observed drops the levels that none of the rows has.
 func observed(factor table.Factor, rows []int32) table.Factor {
 	seen := make([]bool, len(factor.Levels))

@@ -36,7 +36,7 @@ func NewStream(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if err != nil {
 		return nil, err
 	}
-	s := &Stream{Method: string(p.posterior.Method), Warnings: p.regionWarnings(), plan: p, outputs: slices.Concat(p.parameters, p.derived)}
+	s := &Stream{Method: string(p.posterior.Method), Warnings: p.warnings(), plan: p, outputs: slices.Concat(p.parameters, p.derived)}
 	for row, prediction := range p.predictions {
 		if prediction.Noise == nil {
 			return nil, fault.New(fault.InvalidData, "/predict",

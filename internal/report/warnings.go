@@ -26,6 +26,17 @@ func convergenceWarnings(entries []entry) []Warning {
 		mostRhat, leastESS, fault.List(slices.Compact(poor)))}}
 }
 
+// warnings are those that are known before any draw.
+func (p *plan) warnings() []Warning {
+	warnings := p.regionWarnings()
+	if column, a, b, found := p.model.SimilarLevels(); found {
+		warnings = append(warnings, Warning{"similar_levels", fmt.Sprintf(
+			"column %s has the levels %s and %s, which differ only in case, spacing, a full stop or encoding, and are fitted apart: if they are one, spell them alike",
+			fault.Quote(column), fault.Quote(a), fault.Quote(b))})
+	}
+	return warnings
+}
+
 var narrowWarning = Warning{"constraints_narrow", "the constraints leave under a millionth of the posterior, though the data do not contradict them: " +
 	"the answer is sound, but it owes much to the constraints"}
 

@@ -140,7 +140,10 @@ func (f *File) used(uses map[string]Use) ([]usedColumn, error) {
 	return used, nil
 }
 
-// Read decodes the used columns in chunks, on all cores. It gives each chunk to
+// mostReaders bounds the chunks in memory. They are cut one at a time, so more readers would mostly wait.
+const mostReaders = 12
+
+// Read decodes the used columns in chunks, in parallel. It gives each chunk to
 // work, and then calls the functions that work returns one at a time, in the
 // file's order. A chunk's table lasts until then. The error is that of the earliest chunk.
 func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) (inOrder func() error, err error)) error {
@@ -154,7 +157,7 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 	q := queue{format: f.format, last: make(chan struct{})}
 	close(q.last)
 	rows := 0
-	err = parallel.Run(ctx, runtime.GOMAXPROCS(0), func(ctx context.Context) error {
+	err = parallel.Run(ctx, min(runtime.GOMAXPROCS(0), mostReaders), func(ctx context.Context) error {
 		var scratch bytes.Buffer
 		var t *Table
 		var columns []*column

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func oneTable(tb testing.TB) map[string]string {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	require.NoError(tb, err)
 	files := binaryFiles(tb, `[{"y": 1.5, "g": "Süd", "tags": [1]}, {"y": -20, "g": "a, b"}, {"y": 300, "g": "c"}]`)
-	for name, content := range map[string]string{
+	maps.Copy(files, map[string]string{
 		"plain":            plain,
 		"gzip":             zipped(tb, plain),
 		"UTF-16":           utf16,
@@ -109,9 +110,7 @@ func oneTable(tb testing.TB) map[string]string {
 		"write.table":      "y\tg\n1\t1.5\tSüd\n2\t-20\ta, b\n3\t300\tc\n",
 		"spaces":           "y , g\n 1.5 , Süd \n-20, \"a, b\"\n300,c\n",
 		"unused faults":    "x,y,x,g\n\xff,1.5,5\" nails,Süd\n\"two\nlines\",-20,,\"a, b\"\n#DIV/0!,300,NA,c\n",
-	} {
-		files[name] = content
-	}
+	})
 	return files
 }
 
@@ -192,6 +191,17 @@ func TestFileLimits(t *testing.T) {
 	} {
 		_, _, err := readFile(t, content, fileLimits(t, "--"+setting+"=1000"))
 		assert.ErrorContains(t, err, setting)
+	}
+}
+
+func TestDamageToAnyByteIsSurvived(t *testing.T) {
+	limits := fileLimits(t, "--max-held-values=1000000")
+	for name, content := range binaryFiles(t, `[{"y": 1, "g": "a", "tags": [1]}, {"y": 2}]`) {
+		for at := range len(content) {
+			if _, _, err := readFile(t, content[:at]+"\x7f"+content[at+1:], limits); err != nil {
+				require.ErrorAs(t, err, new(*fault.Error), "%s, byte %d", name, at)
+			}
+		}
 	}
 }
 
