@@ -13,6 +13,7 @@ info:
     Every reply has an `X-Request-Id`, which is the request's own if that is up to 128 letters, digits and `-_.:=+/`.
 servers:
   - url: http://127.0.0.1:8080
+security: [{}, {bearer: []}]
 tags:
   - {name: inference, description: Posteriors from data and priors.}
   - {name: operations, description: "Probes, metrics and this document."}
@@ -142,6 +143,7 @@ paths:
       operationId: metrics
       tags: [operations]
       summary: Give the Prometheus metrics
+      description: The setting `--metrics-addr` moves this route to an address of its own.
       responses:
         "200":
           description: The metrics, in Prometheus's text format.
@@ -163,6 +165,12 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 
 components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: If the server has tokens, every route under `/v1` needs one. The others never do.
+
   parameters:
     Format:
       name: format
@@ -345,7 +353,11 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Problem:
-      description: Any other failure, such as 405, 406, 408, 415 or 500.
+      description: |
+        Any other failure, such as 405, 406, 408, 415 or 500, and these:
+
+        - 401 (`unauthorized`), with `WWW-Authenticate`: the bearer token is missing or wrong.
+        - 403 (`forbidden`): a web page on an untrusted origin tried to write, or a server with no tokens was called over loopback by an unknown host name.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}

@@ -30,17 +30,25 @@ func (b binary) start(t *testing.T, env []string, flags ...string) (*client, *ex
 	return c, process
 }
 
-func TestBinary(t *testing.T) {
+func buildServer(t *testing.T) binary {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "server")
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "credence/cmd/server").CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	b := binary(path)
+	return binary(path)
+}
+
+func TestBinary(t *testing.T) {
+	b := buildServer(t)
 	t.Run("help", b.testHelp)
 	t.Run("settings", b.testSettings)
 	t.Run("bad settings", b.testBadSettings)
 	t.Run("shutdown delay", b.testShutdownDelay)
 	t.Run("drain", b.testDrain)
 	t.Run("abort", b.testAbort)
+	t.Run("bad access settings", b.testBadAccessSettings)
+	t.Run("tokens from a variable", b.testTokensFromAVariable)
+	t.Run("metrics address", b.testMetricsAddress)
 }
 
 func (b binary) testHelp(t *testing.T) {
@@ -77,7 +85,10 @@ func (b binary) testShutdownDelay(t *testing.T) {
 	c.awaitLog("draining")
 	c.get("/readyz").refused(http.StatusServiceUnavailable, "service_unavailable")
 	c.get("/healthz").ok()
-	c.post("/v1/regression", "{"+line+"}").ok()
+	response := c.open(http.MethodPost, "/v1/regression", strings.NewReader("{"+line+"}"))
+	require.NoError(t, response.Body.Close())
+	assert.Equal(t, http.StatusOK, response.StatusCode)
+	assert.True(t, response.Close, "callers are told to leave")
 	require.NoError(t, process.Process.Signal(syscall.SIGTERM))
 	assert.Error(t, process.Wait(), "a second signal kills")
 }

@@ -55,6 +55,7 @@ func (c *client) open(method, path string, body io.Reader, headers ...string) *h
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(c.t, err)
 	return response

@@ -32,6 +32,9 @@ type config struct {
 
 // Validate refuses settings under which nothing could be served. Kong calls it.
 func (c *config) Validate(flags *kong.Context) error {
+	if m := c.Service.Monitoring; m.Pprof && m.MetricsAddr == "" {
+		return errors.New("--pprof is never served beside the API: give --metrics-addr too")
+	}
 	for _, flag := range flags.Flags() {
 		if !flag.Target.CanInt() {
 			continue
@@ -65,22 +68,33 @@ func serve(c *config, logger zerolog.Logger) error {
 	}
 	signalled, stopCatching := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stopCatching()
-	listener, err := new(net.ListenConfig).Listen(signalled, "tcp", c.Addr)
+	failed := make(chan error, 2)
+	start := func(addr, name string, handler http.Handler) (*http.Server, error) {
+		listener, err := new(net.ListenConfig).Listen(signalled, "tcp", addr)
+		if err != nil {
+			return nil, err
+		}
+		// With no level, so that the address can be found whatever is logged.
+		logger.Log().Stringer(name, listener.Addr()).Msg("listening")
+		server := &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: c.HeaderTimeout,
+			IdleTimeout:       c.IdleTimeout,
+			MaxHeaderBytes:    64 << 10,
+			ErrorLog:          log.New(logger.With().Str(zerolog.LevelFieldName, zerolog.LevelErrorValue).Logger(), "", 0),
+		}
+		go func() { failed <- server.Serve(listener) }()
+		return server, nil
+	}
+	server, err := start(c.Addr, "addr", service)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --addr (CREDENCE_ADDR)", err)
 	}
-	// With no level, so that the address can be found whatever is logged.
-	logger.Log().Stringer("addr", listener.Addr()).Msg("listening")
-
-	server := &http.Server{
-		Handler:           service,
-		ReadHeaderTimeout: c.HeaderTimeout,
-		IdleTimeout:       c.IdleTimeout,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          log.New(logger.With().Str(zerolog.LevelFieldName, zerolog.LevelErrorValue).Logger(), "", 0),
+	if addr := c.Service.Monitoring.MetricsAddr; addr != "" { // It answers until the process ends, so a drain can be watched.
+		if _, err := start(addr, "metrics_addr", service.Monitor()); err != nil {
+			return fmt.Errorf("%w: choose another address with --metrics-addr (CREDENCE_METRICS_ADDR)", err)
+		}
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
 		return err

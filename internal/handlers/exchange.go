@@ -34,9 +34,10 @@ type exchange struct {
 // errCallerGone marks a reply that the caller hung up on, or stopped taking.
 var errCallerGone = errors.New("the caller hung up or stalled")
 
-// wrap gives a handler what every route has: a request id, recovery from
+// wrap gives a handler what every route has: the guard, a request id, recovery from
 // panics, errors as problems, metrics, and a log line (at level, if all is well).
 func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.HandlerFunc {
+	handle = s.guard.before(handle)
 	successes := s.metrics.requestDuration.WithLabelValues(route, "200")
 	return func(w http.ResponseWriter, r *http.Request) {
 		start, id := time.Now(), requestID(r.Header.Get(requestIDHeader))
@@ -62,7 +63,7 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 
 		elapsed := time.Since(start)
 		durations.Observe(elapsed.Seconds())
-		line.Str("request_id", id).Str("route", route).Int("status", x.status).
+		traced(line, r).Str("request_id", id).Str("route", route).Int("status", x.status).
 			Int64("bytes", x.written).Int64("duration_us", elapsed.Microseconds()).Msg("request")
 		if cut {
 			panic(http.ErrAbortHandler) // drops the connection, so that no client takes a part for the whole

@@ -21,6 +21,9 @@ type Settings struct {
 	Limits          limit.Limits  `embed:"" group:"Limits"`
 	ComputeDeadline time.Duration `default:"120s" group:"Limits" help:"Longest that a summary, or the set-up of a stream, may take."`
 	StallTimeout    time.Duration `default:"60s" group:"Limits" help:"Longest wait for a caller to send more of a request, or to take a block of a reply."`
+
+	Access     Access     `embed:"" group:"Access"`
+	Monitoring Monitoring `embed:"" group:"Monitoring"`
 }
 
 // Service answers the API's routes.
@@ -28,6 +31,7 @@ type Service struct {
 	settings Settings
 	log      zerolog.Logger
 	metrics  *metrics
+	guard    *guard
 	router   *chi.Mux
 	draining atomic.Bool
 
@@ -58,6 +62,9 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	}
 
 	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter(), errDeadline: errDeadline(settings.ComputeDeadline)}
+	if s.guard, err = newGuard(settings.Access); err != nil {
+		return nil, err
+	}
 	routes := map[string]decodeFunc{"/v1/normal": decoding(normal), "/v1/regression": decoding(regression)}
 	for route, read := range map[string]readFunc{
 		"/v1/normal":     s.fromJSON(decoding(normal)),
@@ -69,14 +76,22 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	s.post("/v1/batch", s.batch(lines, routes))
 	s.get("/healthz", healthy)
 	s.get("/readyz", s.ready)
-	s.get("/metrics", s.metrics.serve)
+	if settings.Monitoring.MetricsAddr == "" {
+		s.get("/metrics", s.metrics.serve)
+	}
 	s.get("/openapi.yaml", func(x *exchange) error { return x.reply(http.StatusOK, "application/yaml", api.Document) })
 	s.router.NotFound(s.wrap(unmatched, zerolog.InfoLevel, s.notFound))
 	s.router.MethodNotAllowed(s.wrap(unmatched, zerolog.InfoLevel, s.methodNotAllowed))
 	return s, nil
 }
 
-func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Load() {
+		// Callers then give up their connections, and none is closed just as it is reused.
+		w.Header().Set("Connection", "close")
+	}
+	s.router.ServeHTTP(w, r)
+}
 
 // Drain makes the readiness probe fail. Requests are still answered.
 func (s *Service) Drain() { s.draining.Store(true) }
