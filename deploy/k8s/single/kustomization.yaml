@@ -1,0 +1,6 @@
+# One replica, with SQLite on a volume.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../base, volume.yaml]
+patches:
+  - path: deployment.yaml
