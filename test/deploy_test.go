@@ -51,11 +51,11 @@ func TestPromtoolAcceptsTheMetricsRulesAndDashboard(t *testing.T) {
 
 	dashboard := readDocument(t, "deploy/monitoring/dashboard.json")
 	require.True(t, json.Valid([]byte(dashboard)))
-	asRules := "groups:\n- name: panels\n  rules:\n"
+	asRules := []byte("groups:\n- name: panels\n  rules:\n")
 	for i, query := range regexp.MustCompile(`"expr": (".*")`).FindAllStringSubmatch(dashboard, -1) {
-		asRules += fmt.Sprintf("  - {record: query%d, expr: %s}\n", i, strings.ReplaceAll(query[1], "$__rate_interval", "1m"))
+		asRules = fmt.Appendf(asRules, "  - {record: query%d, expr: %s}\n", i, strings.ReplaceAll(query[1], "$__rate_interval", "1m"))
 	}
-	promtool("", "check", "rules", temporaryFile(t, asRules))
+	promtool("", "check", "rules", temporaryFile(t, string(asRules)))
 	for _, name := range regexp.MustCompile(`credence_\w+`).FindAllString(dashboard+readDocument(t, "deploy/monitoring/alerts.yaml"), -1) {
 		assert.Regexp(t, `(?m)^`+name+`\b`, metrics)
 	}
