@@ -28,6 +28,10 @@ func (p *parser) failOperand() {
 		p.fail(p.offset+len(number), "expected '*' after the number %s", fault.Quote(number))
 		return
 	}
+	if stem, _, _ := strings.Cut(word, "["); stem == "sigma" || stem == "sigma2" || stem == "tau" || stem == "cor" {
+		p.fail(p.offset, "%s; a scale is no coefficient, so ask for its quantiles or draws, or change its prior", p.scope.unknown(word))
+		return
+	}
 	p.fail(p.offset, "%s", p.scope.unknown(word))
 }
 

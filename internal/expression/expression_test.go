@@ -91,6 +91,7 @@ var invalid = map[string]string{
 	"x12":                   "nothing named 'x12'",
 	"a + velocity*3":        "nothing named 'velocity'; the names are 'a'",
 	"I(x ^ 2) + 1":          "did you mean 'I(x^2)'?",
+	"tau[g]":                "a scale is no coefficient",
 	"exp(a)":                "nothing named 'exp(a)'",
 	"g[S] - g[N]":           "'g[N]': it may be the reference level, whose coefficient is 0; its term has 'g[S]', 'g[W]'",
 	"a:g[N E]":              "'a:g[N E]': it may be the reference level",

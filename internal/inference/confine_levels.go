@@ -109,7 +109,7 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 
 	// Several walls on γ alone may make a narrow or oblique region, which the axes of its own spread suit.
 	var directions kernel.Matrix
-	if in := c.inequalities; in != nil && len(in.Slabs) > 1 {
+	if in := c.inequalities; in != nil && len(in.ends()) > 1 {
 		region, f, err := in.place(ctx, newFrame(nil, root), 1)
 		if err != nil {
 			return nil, err

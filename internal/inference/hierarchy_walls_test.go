@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"credence/internal/inference/diagnostics"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 )
@@ -75,10 +76,11 @@ func TestTheWalkerAgreesWithRejection(t *testing.T) {
 		study
 		share float64
 	}{
-		"fixed coefficients":      {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(slopes), walls: []string{"b0 <= b1 <= 0"}}, 0.2},
-		"every level, mild":       {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(slopes), walls: everyLevel}, 0.6},
-		"every level, correlated": {study{rows: 15, fixed: two, noise: scalesOf(knownScale), terms: termsOf(slopes.jointly()), walls: everyLevel}, 0.15},
-		"across levels":           {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(inTurn("a", 5, tScale)), walls: []string{"a[0] <= a[1] <= a[2]", "b0 + a[3] >= 0"}}, 0.2},
+		"fixed coefficients":       {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(slopes), walls: []string{"b0 <= b1 <= 0"}}, 0.2},
+		"every level, mild":        {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(slopes), walls: everyLevel}, 0.6},
+		"every level, correlated":  {study{rows: 15, fixed: two, noise: scalesOf(knownScale), terms: termsOf(slopes.jointly()), walls: everyLevel}, 0.15},
+		"a few levels, correlated": {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(slopes.jointly()), walls: []string{"a[1] >= 0", "b1 + b1:a[2] <= 0"}}, 0.2},
+		"across levels":            {study{rows: 15, fixed: two, noise: unknown, terms: termsOf(inTurn("a", 5, tScale)), walls: []string{"a[0] <= a[1] <= a[2]", "b0 + a[3] >= 0"}}, 0.2},
 		"one scale, a pin": {study{
 			rows: 15, fixed: two, noise: scalesOf(knownScale), terms: termsOf(inTurn("a", 5, tScale)), further: []belief{{"a[4] = 0", 0}}, walls: eachLevel("b0 + a[%d] >= 0", 4),
 		}, 0.2},
@@ -136,4 +138,46 @@ func TestEveryLevelHeldAgainstTheData(t *testing.T) {
 	requireMean(t, floats.Dot(logs, logTaus), tr.phisOf(draws)[0], "log tau")
 	floats.Add(draws.Row(count), draws.Row(0))
 	requireMean(t, floats.Dot(logs, lasts), draws.Row(count), "the level that is most against its wall")
+}
+
+// Walls that face each other closely must not hold still what is only correlated with their effect.
+func TestTheWalkerMovesBetweenCloseWalls(t *testing.T) {
+	const count, slowest = 2000, 40 // Steps no longer than the gap would take about a million to cross the posterior.
+	slopes := inTurn("a", 12, tScale, normalScale)
+	for name, s := range map[string]study{
+		"an intercept":      {terms: termsOf(inTurn("a", 12, tScale)), walls: []string{"1 <= a[3] <= 1.001"}},
+		"correlated":        {terms: termsOf(slopes.jointly()), walls: []string{"1 <= a[3] <= 1.001"}},
+		"nested":            {terms: termsOf(inTurn("a", 4, tScale), inTurn("ab", 12, normalScale)), walls: []string{"1 <= ab[3] <= 1.001"}},
+		"a coefficient":     {terms: termsOf(slopes), walls: []string{"1 <= b0 <= 1.001"}},
+		"all of the levels": {terms: termsOf(slopes.jointly()), walls: eachLevel("0 <= a[%d] <= 0.001", 12)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s.rows, s.fixed, s.noise = 48, []float64{2, 1}, scalesOf(invChi2Scale)
+			tr := s.simulate(t, rand.New(rand.NewPCG(3, 4)))
+			draws := tr.fill(t, walkerOf(t, fit(t, tr.model, Options{})), 1, count)
+			var workspace diagnostics.Workspace
+			for i := range draws.Rows {
+				assert.Greater(t, workspace.Chains(draws.Row(i), []int{count}, nil).ESSBulk, float64(count/slowest), "row %d", i)
+			}
+		})
+	}
+}
+
+func TestAHierarchyInExtremeUnitsIsFittedOrRefused(t *testing.T) {
+	for _, unit := range []float64{1e-85, 1e85, 1e-110, 1e110} {
+		s := study{rows: 20, fixed: []float64{2}, noise: scalesOf(invChi2Scale), terms: termsOf(inTurn("a", 5, tScale))}
+		tr := s.simulate(t, rand.New(rand.NewPCG(3, 4)))
+		floats.Scale(unit, tr.y)
+		m := tr.observe().model
+		m.Priors, m.Groups[0].Prior, m.Groupings[0].Columns[0].Prior = nil, InvChi2{}, HalfT{3, unit}
+		p, err := Fit(t.Context(), m, Options{Draws: 4000})
+		if math.Abs(math.Log10(unit)) > 100 {
+			require.ErrorContains(t, err, "rescale")
+			continue
+		}
+		require.NoError(t, err)
+		h := p.law.(*levels)
+		assert.Less(t, h.chains.Cost()/h.sparse.SweepCost(), 5.0, "sweeps for each draw")
+	}
 }

@@ -173,7 +173,7 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	deviations := h.deviations[len(l.model.Sets):]
 	for i, g := range l.model.Groupings {
 		width, promoted := len(g.Columns), deviations[0].Rows
-		f := multilevel.Factor{Basis: g.basis(), Dense: kernel.NewMatrix(promoted*width, s.k+1)}
+		f := multilevel.Factor{Basis: g.basis(l.model.Constraints), Dense: kernel.NewMatrix(promoted*width, s.k+1)}
 		for j, column := range g.Columns {
 			f.Scales, f.Joined = append(f.Scales, scale(column.Prior, column.SD)), append(f.Joined, column.Joined)
 			for level := range promoted {
@@ -188,13 +188,24 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	return p
 }
 
-// basis orthogonalises the columns of each correlated term, unless it has a known τ, which must stay a coordinate.
-func (g *Grouping) basis() kernel.Matrix {
+// basis orthogonalises the columns of each correlated term, unless it has a τ that must stay a coordinate:
+// a known one, or one that bounds on both sides of every effect may hold near 0. The last column's always stays one.
+func (g *Grouping) basis(constraints []Constraint) kernel.Matrix {
+	boxed := func(c EffectColumn) bool {
+		bounds := 0
+		for _, wall := range constraints {
+			if len(wall.Terms) == 1 && c.First <= wall.Terms[0].Index && wall.Terms[0].Index < c.First+g.Levels {
+				bounds++
+			}
+		}
+		return bounds >= 2*g.Levels
+	}
 	basis := kernel.NewMatrix(len(g.Columns), len(g.Columns))
 	for from := 0; from < len(g.Columns); from = g.termEnd(from) {
 		to := g.termEnd(from)
 		r, z := basis.Slice(from, to, from, to), g.Z.Slice(from, to, 0, g.Z.Cols)
-		if to > from+1 && !slices.ContainsFunc(g.Columns[from:to], func(c EffectColumn) bool { return c.Prior == nil }) {
+		if to > from+1 && !slices.ContainsFunc(g.Columns[from:to], func(c EffectColumn) bool { return c.Prior == nil }) &&
+			!slices.ContainsFunc(g.Columns[from:to-1], boxed) {
 			absorb(r, z)
 		}
 		for j := range r.Rows {

@@ -15,6 +15,7 @@ import (
 	"math"
 	"slices"
 
+	"credence/internal/fault"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 )
@@ -122,6 +123,13 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 			}
 		}
 		f.to, m.size, m.factors = len(m.guess), m.size+f.Levels*f.width, append(m.factors, f)
+	}
+	for i, guess := range m.guess {
+		const room = 25 // for an unknown scale to move in
+		if outOfRange(guess) || m.priors[i] != nil && outOfRange(math.Abs(guess)+room) {
+			return nil, fault.New(fault.InvalidData, "/data",
+				"a sigma or tau near %.0e is too far from 1 for a hierarchy: rescale the columns, or the scale's prior", math.Exp(guess))
+		}
 	}
 	m.overlapFirst = slices.Clone(p.Overlap)
 	for j := 0; p.Overlap != nil && j <= m.k; j++ {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"credence/internal/inference/kernel"
@@ -104,6 +105,7 @@ func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sw
 	for i := range visited.Rows {
 		// The lag's correlation is taken less its noise, since this is the worst of many.
 		draws := visited.Row(i)
+		floats.Scale(1/floats.Norm(draws, math.Inf(1)), draws) // A correlation takes fourth powers.
 		for _, lag := range []int{1, 4, length / 24} {
 			rho := stat.Correlation(draws[lag:], draws[:length-lag], nil)
 			if rho -= 1.5 * (1 - rho*rho) / math.Sqrt(float64(length)); rho > 0.2 && lag > 0 {

@@ -102,7 +102,7 @@ func (s *state) Conditional(terms []expression.Term) (mean, sd float64) {
 	s.enter(family)
 	slopes := make([]float64, len(p.places))
 	s.trees[family].whiten(&p, slopes)
-	s.trees[family].multiply(s.z, s.x, 1)
+	s.trees[family].multiply(s.z, s.x)
 	mean = expression.Linear{Terms: terms}.At(s.x)
 	for i, place := range p.places {
 		mean -= slopes[i] * s.z[place]

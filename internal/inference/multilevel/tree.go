@@ -209,14 +209,14 @@ func (t *tree) solveEffects(x, z []float64) {
 	}
 }
 
-// multiply sets the family's part of z to R·x − side·Rx̂. With side 1 it undoes solve; with 0 it maps a direction.
-func (t *tree) multiply(z, x []float64, side float64) {
+// multiply sets the family's part of z to R·(x − x̂), which undoes solve.
+func (t *tree) multiply(z, x []float64) {
 	t.spell()
 	for d := range t.tiers {
 		tier := &t.tiers[d]
 		for i := range tier.Levels * tier.width {
 			row := t.nodes[d].Row(i)
-			z[tier.first+i] = dot(t.path(d, int32(i/tier.width), x, t.space), row) - side*row[len(row)-1]
+			z[tier.first+i] = dot(t.path(d, int32(i/tier.width), x, t.space), row) - row[len(row)-1]
 		}
 	}
 }

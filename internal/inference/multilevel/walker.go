@@ -15,22 +15,15 @@ import (
 //
 // Given the scales, a family's whitened coordinates z are independent normals.
 // A sweep draws each within the walls, which is nearly independent where few of them
-// press. Where many do, those steps cannot move a coefficient that they all
-// share, so it also slides with the effects making up for it. In the same way the
+// press. Where many do, or two face each other closely, those steps cannot move what the walls
+// share, so that also slides with the walls' own effects making up for it. In the same way the
 // scales move once with z held and once with x held (Yu and Meng 2011, JCGS 20, 531–570).
 type Walker struct {
 	*Model
 	walls      []expression.Linear
 	directions kernel.Matrix // over γ, one a row: more to move along
-	slides     []slide
-	layouts    []wallLayout // by family
+	layouts    []wallLayout  // by family
 	start      *state
-}
-
-// slide is a direction in x, and how fast each wall recedes along it.
-type slide struct {
-	terms []expression.Term
-	rates []float64
 }
 
 // wallLayout is the walls along one family's tree.
@@ -40,8 +33,15 @@ type wallLayout struct {
 	// touches lists the walls that each effect's z moves, by its place in x.
 	touches map[int][]touch
 	order   []int
-	slides  []int
+	// held has the levels that the walls reach, and the root, if that leaves any to integrate out.
+	held []stop
+	// pivots has, for each wall, the place of the z that can make up for others along it.
+	pivots  []pivot
+	sliding []int // the places in order that are no pivots
 }
+
+// scaleWidth is that of a slice along a log scale.
+const scaleWidth = 3
 
 type touch struct{ wall, slope int }
 
@@ -50,7 +50,6 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState()}
 	w.start.copyFrom(s.start)
 	copy(w.start.x, inside)
-	w.findSlides()
 	for _, f := range w.families {
 		w.layouts = append(w.layouts, w.layOut(f))
 	}
@@ -58,29 +57,6 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 	_, _, err := chain.Step(ctx, rng)
 	w.start = chain.state
 	return w, err
-}
-
-// findSlides takes each coefficient that shares walls with effects, and has one effect of each such wall cancel it.
-func (w *Walker) findSlides() {
-	for j := range w.k {
-		terms, taken := []expression.Term{{Index: j, Weight: 1}}, map[int]bool{}
-		for _, wall := range w.walls {
-			at := slices.IndexFunc(wall.Terms, func(t expression.Term) bool { return t.Index == j })
-			if last := wall.Terms[len(wall.Terms)-1]; at >= 0 && last.Index >= w.k && !taken[last.Index] {
-				terms, taken[last.Index] = append(terms, expression.Term{Index: last.Index, Weight: -wall.Terms[at].Weight / last.Weight}), true
-			}
-		}
-		if len(terms) > 1 {
-			s, direction := slide{terms: terms}, make([]float64, w.size)
-			for _, term := range terms {
-				direction[term.Index] = term.Weight
-			}
-			for _, wall := range w.walls {
-				s.rates = append(s.rates, expression.Linear{Terms: wall.Terms}.At(direction))
-			}
-			w.slides = append(w.slides, s)
-		}
-	}
 }
 
 func (w *Walker) layOut(f *family) wallLayout {
@@ -93,11 +69,22 @@ func (w *Walker) layOut(f *family) wallLayout {
 			}
 			l.touches[place] = append(l.touches[place], touch{i, l.starts[i] + at})
 		}
+		l.pivots = append(l.pivots, pivotOf(&p, w.k, l.starts[i]))
 		l.projections, l.starts = append(l.projections, p), append(l.starts, l.starts[i]+len(p.places))
 	}
-	for i, s := range w.slides {
-		if !slices.ContainsFunc(s.terms[1:], func(t expression.Term) bool { return l.touches[t.Index] == nil }) {
-			l.slides = append(l.slides, i)
+	l.settlePivots()
+	effects, dense := 0, false
+	for _, own := range f.own {
+		effects, dense = effects+own.Levels*own.width, dense || own.Dense.Rows > 0
+	}
+	if len(l.order) < effects && (len(l.order) > 0 || dense) { // Otherwise moveScales does as much.
+		seen := map[stop]bool{}
+		for _, p := range l.projections {
+			for _, s := range p.stops {
+				if s = (stop{tier: s.tier, level: s.level}); !seen[s] {
+					l.held, seen[s] = append(l.held, s), true
+				}
+			}
 		}
 	}
 	return l
@@ -106,8 +93,11 @@ func (w *Walker) layOut(f *family) wallLayout {
 // Cost is roughly the nanoseconds that a sweep takes.
 func (w *Walker) Cost() float64 {
 	cost, k, walls := w.SweepCost(), float64(w.k), float64(len(w.walls))
-	for _, f := range w.families {
-		cost += 6*float64(len(f.collapsed()))*f.cost() + walls*(150+k*k) + (k+float64(w.directions.Rows))*(60+k*k+walls*(3+0.1*k))
+	for i, f := range w.families {
+		if w.layouts[i].held != nil {
+			cost += 6 * float64(len(f.collapsed())) * f.cost()
+		}
+		cost += 6*float64(len(f.collapsed()))*f.cost() + walls*(150+k*k+20*k) + (k+float64(w.directions.Rows))*(60+k*k+walls*(3+0.1*k))
 	}
 	return cost
 }
@@ -115,19 +105,21 @@ func (w *Walker) Cost() float64 {
 // WalkerChain is a Markov chain on the posterior within the walls.
 type WalkerChain struct {
 	*state
-	walker                *Walker
-	steps                 int
-	room, rates, slopes   []float64 // for each wall: its function's value, and its change along a line or in z
-	rootSlopes            kernel.Matrix
-	held, line, direction []float64
-	reported              []float64
+	walker              *Walker
+	steps               int
+	room, rates, slopes []float64 // for each wall: its function's value, and its change along a line or in z
+	rootSlopes          kernel.Matrix
+	held, line          []float64
+	slide               slide
+	reported            []float64
 }
 
 // NewChain returns a chain that takes the given number of sweeps for each step.
 func (w *Walker) NewChain(steps int) *WalkerChain {
 	c := &WalkerChain{
 		state: w.newState(), walker: w, steps: steps, room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
-		rootSlopes: kernel.NewMatrix(w.k, len(w.walls)), held: make([]float64, w.size), line: make([]float64, w.size), direction: make([]float64, w.size),
+		rootSlopes: kernel.NewMatrix(w.k, len(w.walls)), held: make([]float64, w.size), line: make([]float64, w.k),
+		slide: slide{rates: make([]float64, len(w.walls)), meets: make([]bool, len(w.walls))},
 	}
 	c.copyFrom(w.start)
 	return c
@@ -138,8 +130,9 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 	for step := 0; step < c.steps && err == nil; step++ {
 		for family, t := range c.trees {
 			current := c.enter(family)
-			t.multiply(c.z, c.x, 1)
+			t.multiply(c.z, c.x)
 			c.moveScales(rng, family, current)
+			c.moveScalesBetween(rng, family)
 			c.moveEffects(rng, family)
 		}
 		if err = c.drawScales(rng); err == nil {
@@ -161,7 +154,6 @@ func (c *WalkerChain) measure() bool {
 // moveScales moves each scale with the effects' z held. It holds γ itself, so
 // that a wall which the data press against does not stand in the way, unless the scale governs some of γ.
 func (c *WalkerChain) moveScales(rng *random.Stream, family int, current float64) {
-	const width = 3
 	t := c.trees[family]
 	if !c.measure() {
 		return // by rounding
@@ -179,7 +171,7 @@ func (c *WalkerChain) moveScales(rng *random.Stream, family int, current float64
 		if holdsGamma {
 			extra = ofGamma()
 		}
-		current = slice(rng, &c.phi[i], current+extra, width, func() float64 {
+		current = slice(rng, &c.phi[i], current+extra, scaleWidth, func() float64 {
 			log := c.factorise(family)
 			if holdsGamma {
 				extra = ofGamma()
@@ -196,6 +188,29 @@ func (c *WalkerChain) moveScales(rng *random.Stream, family int, current float64
 	}
 }
 
+// moveScalesBetween moves each scale with all that the walls reach held in x, and the other
+// effects integrated out, so that no wall stands in the way. moveEffects must follow, to draw those afresh.
+func (c *WalkerChain) moveScalesBetween(rng *random.Stream, family int) {
+	t, held := c.trees[family], c.walker.layouts[family].held
+	if held == nil {
+		return
+	}
+	density := func() float64 {
+		log := c.factorise(family)
+		t.multiply(c.z, c.x)
+		for _, s := range held {
+			tier := &t.tiers[s.tier]
+			z := c.z[tier.first+int(s.level)*tier.width:][:tier.width]
+			log += logDiagonal(t.node(s.tier, s.level), tier.width, tier.width) - dot(z, z)/2
+		}
+		return log
+	}
+	current := density()
+	for _, i := range t.collapsed() {
+		current = slice(rng, &c.phi[i], current, scaleWidth, density)
+	}
+}
+
 func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
 	t, layout, k := c.trees[family], &c.walker.layouts[family], c.k
 	c.slopes = slices.Grow(c.slopes[:0], layout.starts[len(c.room)])[:layout.starts[len(c.room)]]
@@ -208,11 +223,9 @@ func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
 	}
 
 	copy(c.held, c.z)
-	clear(c.z) // so that sums over z see only this family
 	for _, tier := range t.tiers[:len(t.tiers)-1] {
 		rng.Normals(c.z[tier.first:][:tier.Levels*tier.width])
 	}
-	copy(c.z, c.held[:k])
 	for _, place := range layout.order {
 		var reach reach
 		touches := layout.touches[place]
@@ -226,33 +239,29 @@ func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
 		}
 	}
 
-	line := c.line[:k]
+	for _, place := range layout.sliding {
+		c.slide.add(place, 1, layout.touches[place], c.slopes)
+		c.slideAlong(rng, layout)
+	}
+
+	line := c.line
 	for j := range k {
 		clear(line)
 		line[j] = 1
-		c.moveAlong(rng, line, c.rootSlopes.Row(j))
+		c.moveAlong(rng, layout, line, c.rootSlopes.Row(j))
 	}
 	for i := range c.walker.directions.Rows {
 		for j := range line {
 			line[j] = dot(c.walker.directions.Row(i), t.root.Row(j))
 		}
 		kernel.Combine(c.rates, c.rootSlopes, line)
-		c.moveAlong(rng, line, c.rates)
-	}
-	for _, i := range layout.slides {
-		clear(c.direction)
-		for _, term := range c.walker.slides[i].terms {
-			c.direction[term.Index] = term.Weight
-		}
-		clear(c.line)
-		t.multiply(c.line, c.direction, 0)
-		c.moveAlong(rng, c.line, c.walker.slides[i].rates)
+		c.moveAlong(rng, layout, line, c.rates)
 	}
 	t.solve(c.x, c.z)
 }
 
-// moveAlong draws z along a line, on which the walls recede at the given rates.
-func (c *WalkerChain) moveAlong(rng *random.Stream, line, rates []float64) {
+// moveAlong draws γ's z along a line, on which the walls recede at the given rates: alone, and then sliding.
+func (c *WalkerChain) moveAlong(rng *random.Stream, layout *wallLayout, line, rates []float64) {
 	var reach reach
 	for i, rate := range rates {
 		reach.meet(rate, c.room[i])
@@ -261,6 +270,10 @@ func (c *WalkerChain) moveAlong(rng *random.Stream, line, rates []float64) {
 	step := reach.draw(rng, kernel.Dot(line, c.z)/length, length)
 	kernel.Axpy(step, line, c.z)
 	kernel.Axpy(step, rates, c.room)
+	if len(layout.order) > 0 {
+		c.slide.addDense(line, rates)
+		c.slideAlong(rng, layout)
+	}
 }
 
 // reach holds the reciprocals of the distances to the nearest walls along a line.
