@@ -147,7 +147,7 @@ func TestTheWalkerMovesBetweenCloseWalls(t *testing.T) {
 	for name, s := range map[string]study{
 		"an intercept":      {terms: termsOf(inTurn("a", 12, tScale)), walls: []string{"1 <= a[3] <= 1.001"}},
 		"correlated":        {terms: termsOf(slopes.jointly()), walls: []string{"1 <= a[3] <= 1.001"}},
-		"nested":            {terms: termsOf(inTurn("a", 4, tScale), inTurn("ab", 12, normalScale)), walls: []string{"1 <= ab[3] <= 1.001"}},
+		"nested":            {terms: termsOf(inTurn("a", 4, tScale), inTurn("ab", 12, normalScale)), walls: []string{"1 <= a[3] + ab[3] <= 1.001", "1 <= a[3] <= 1.001"}},
 		"a coefficient":     {terms: termsOf(slopes), walls: []string{"1 <= b0 <= 1.001"}},
 		"all of the levels": {terms: termsOf(slopes.jointly()), walls: eachLevel("0 <= a[%d] <= 0.001", 12)},
 	} {

@@ -11,6 +11,7 @@ import (
 // pivot is the z of a wall's finest effect.
 type pivot struct {
 	place, slope int
+	depth        int     // the z's from it to the root
 	touches      []touch // nil if the wall has no effect in the family, or an earlier wall has taken it
 }
 
@@ -20,10 +21,10 @@ func pivotOf(p *projection, k, start int) pivot {
 	if at < 0 {
 		return pivot{place: -1}
 	}
-	return pivot{place: p.places[at], slope: start + at}
+	return pivot{place: p.places[at], slope: start + at, depth: len(p.places) - at}
 }
 
-// settlePivots gives each pivot to one wall, and leaves the other places to slide.
+// settlePivots gives each pivot to one wall, and lists the places that another's pivot can make up for.
 func (l *wallLayout) settlePivots() {
 	taken := map[int]bool{}
 	for i, p := range l.pivots {
@@ -31,7 +32,9 @@ func (l *wallLayout) settlePivots() {
 			l.pivots[i].touches, taken[p.place] = l.touches[p.place], true
 		}
 	}
-	l.sliding = slices.DeleteFunc(slices.Clone(l.order), func(place int) bool { return taken[place] })
+	l.sliding = slices.DeleteFunc(slices.Clone(l.order), func(place int) bool {
+		return !slices.ContainsFunc(l.touches[place], func(t touch) bool { return l.pivots[t.wall].place != place })
+	})
 }
 
 // slide is a sparse direction in z, and how fast the walls recede along it.
@@ -68,8 +71,10 @@ func (s *slide) addDense(line, rates []float64) {
 // slideAlong has the pivots make the slide parallel to their walls, draws z along it, and empties it.
 func (c *WalkerChain) slideAlong(rng *random.Stream, layout *wallLayout) {
 	s := &c.slide
+	// A pivot moves the walls beneath it, so the coarse ones go first.
+	slices.SortFunc(s.walls, func(a, b int) int { return layout.pivots[a].depth - layout.pivots[b].depth })
 	for _, wall := range s.walls {
-		if p := &layout.pivots[wall]; p.touches != nil {
+		if p := &layout.pivots[wall]; p.touches != nil && p.place != s.terms[0].Index {
 			s.add(p.place, -s.rates[wall]/c.slopes[p.slope], p.touches, c.slopes)
 		}
 	}

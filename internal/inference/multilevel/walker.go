@@ -37,7 +37,7 @@ type wallLayout struct {
 	held []stop
 	// pivots has, for each wall, the place of the z that can make up for others along it.
 	pivots  []pivot
-	sliding []int // the places in order that are no pivots
+	sliding []int // places
 }
 
 // scaleWidth is that of a slice along a log scale.
