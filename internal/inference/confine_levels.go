@@ -107,9 +107,10 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 		}
 	}
 
-	// Several walls on γ alone may make a narrow or oblique region, which the axes of its own spread suit.
+	// Walls on γ alone may make a narrow or oblique region, which the axes of its own spread suit.
+	// Even one does where the data press against it.
 	var directions kernel.Matrix
-	if in := c.inequalities; in != nil && len(in.ends()) > 1 {
+	if in := c.inequalities; in != nil {
 		region, f, err := in.place(ctx, newFrame(nil, root), 1)
 		if err != nil {
 			return nil, err
@@ -147,6 +148,11 @@ func (s *denseSampler) Fill(ctx context.Context, rng *random.Stream, dst kernel.
 func (h *levels) probability(ctx context.Context, constraints []Constraint, effort truncated.Effort) (Estimate, error) {
 	const runs, shortest, longest = 8, 25, 800
 	walls, cost := h.wallsOverX(constraints), h.sparse.SweepCost()
+	if h.given != nil && h.given.scale != nil && len(walls) == 1 {
+		if e, err := h.given.probability(ctx, walls[0]); err != nil || e != outOfReach {
+			return e, err
+		}
+	}
 	effort.Cost /= 8
 	length := int(max(shortest, min(effort.Cost/runs/cost/2, longest)))
 	e, err := truncated.Average(ctx, effort, runs, float64(length+multilevel.WarmUp)*cost, func(rng *random.Stream) (float64, error) {

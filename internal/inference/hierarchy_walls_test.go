@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"credence/internal/expression"
 	"credence/internal/inference/diagnostics"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -149,6 +150,7 @@ func TestTheWalkerMovesBetweenCloseWalls(t *testing.T) {
 		"correlated":        {terms: termsOf(slopes.jointly()), walls: []string{"1 <= a[3] <= 1.001"}},
 		"nested":            {terms: termsOf(inTurn("a", 4, tScale), inTurn("ab", 12, normalScale)), walls: []string{"1 <= a[3] + ab[3] <= 1.001", "1 <= a[3] <= 1.001"}},
 		"a coefficient":     {terms: termsOf(slopes), walls: []string{"1 <= b0 <= 1.001"}},
+		"against the data":  {terms: termsOf(slopes), walls: []string{"b0 >= 300"}},
 		"all of the levels": {terms: termsOf(slopes.jointly()), walls: eachLevel("0 <= a[%d] <= 0.001", 12)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -180,4 +182,54 @@ func TestAHierarchyInExtremeUnitsIsFittedOrRefused(t *testing.T) {
 		h := p.law.(*levels)
 		assert.Less(t, h.chains.Cost()/h.sparse.SweepCost(), 5.0, "sweeps for each draw")
 	}
+}
+
+func TestAFixedTauBeyondRoundingIsRefused(t *testing.T) {
+	s := study{rows: 90, fixed: []float64{2}, noise: scalesOf(invChi2Scale), terms: termsOf(inTurn("a", 22, tScale), across(22, normalScale))}
+	m := s.simulate(t, rand.New(rand.NewPCG(3, 4))).model
+	m.Groupings[0].Columns[0].Prior, m.Groupings[0].Columns[0].SD = nil, 1e30
+	_, err := Fit(t.Context(), m, Options{})
+	require.ErrorContains(t, err, "rounding would swamp")
+}
+
+func TestACorrelatedTermMixesWhenItsPriorHoldsTheInterceptsNearZero(t *testing.T) {
+	s := study{rows: 48, fixed: []float64{2, 1}, noise: scalesOf(invChi2Scale), terms: termsOf(inTurn("a", 12, tScale, normalScale).jointly())}
+	m := s.simulate(t, rand.New(rand.NewPCG(3, 4))).model
+	m.Groupings[0].Columns[0].Prior = HalfNormal{1e-8}
+	h := fit(t, m, Options{Draws: 4000}).law.(*levels)
+	assert.Less(t, h.chains.Cost()/h.sparse.SweepCost(), 5.0, "sweeps for each draw")
+}
+
+func TestAHierarchyWeighsOneWallExactly(t *testing.T) {
+	const count, far = 30, 300.0
+	s := study{rows: count, fixed: []float64{2}, noise: scalesOf(knownScale), terms: termsOf(inTurn("a", count, tScale)), walls: []string{"b0 <= 0"}}
+	tr := s.simulate(t, rand.New(rand.NewPCG(3, 4)))
+	p := fit(t, tr.model, Options{Draws: 100})
+	beyond := func(weight, constant float64) Estimate {
+		c := tr.model.Constraints[0].Comparison
+		c.Linear = Sparse([]float64{weight}, constant)
+		e, err := p.JointProbability(t.Context(), []expression.Comparison{c})
+		require.NoError(t, err)
+		return e
+	}
+	assert.Equal(t, Estimate{Log: math.Inf(-1)}, beyond(1, -1), "a clash")
+	assert.Equal(t, Estimate{Log: math.Inf(-1)}, beyond(1, 0), "no room")
+
+	// Given τ the mean is normal. The trapezoid rule in log τ is exact to rounding at this step.
+	var all, inside []float64
+	for u := -30.0; u < 15; u += 0.02 {
+		variance := math.Exp(2*u) + knownScale.SD*knownScale.SD
+		precision := count/variance + 1.0/4
+		mean := (floats.Sum(tr.y)/variance + fixedMean/4.0) / precision
+		log := u + math.Log(priorDensity(tScale.Prior, math.Exp(u))) -
+			(count*math.Log(variance)+math.Log(precision)+floats.Dot(tr.y, tr.y)/variance-mean*mean*precision)/2
+		all, inside = append(all, log), append(inside, log+logNormalCDF((-far-mean)*math.Sqrt(precision)))
+	}
+	assert.InDelta(t, floats.LogSumExp(inside)-floats.LogSumExp(all), beyond(-1, -far).Log, 1e-6)
+
+	// No τ loosens a level's own mean beyond its noise.
+	level := Sparse([]float64{1, 1}, -far)
+	e, err := p.weigh(t.Context(), []Constraint{{Comparison: expression.Comparison{Linear: level}}}, p.effort(0))
+	require.NoError(t, err)
+	assert.Less(t, e.Log, logNormalCDF((tr.y[0]-far)/knownScale.SD)/2)
 }

@@ -38,7 +38,7 @@ func newLayout(m *Model, constraints []Constraint, mostDense int64) (*layout, er
 			l.promoteIn(c.Linear)
 		}
 	}
-	for _, f := range slices.Concat(l.heavyTailed(), l.worthPromoting()) {
+	for _, f := range slices.Concat(l.heavyTailed(), l.worthPromoting(constraints)) {
 		l.promoted[f] = slices.Repeat([]bool{true}, len(l.promoted[f]))
 	}
 	for j := range m.Names {
@@ -133,13 +133,16 @@ const fewCoefficients = 120
 // worthPromoting lists every grouping of a small model that needs no chain. In
 // any other it lists those that cross the largest family, if that is cheap:
 // then all the effects are drawn at once, at a cost that is free of the rows.
-func (l *layout) worthPromoting() (groupings []int) {
+func (l *layout) worthPromoting(constraints []Constraint) (groupings []int) {
 	m := l.model
 	factors := make([]multilevel.Factor, len(m.Groupings))
 	for f, g := range m.Groupings {
 		factors[f], groupings = multilevel.Factor{Levels: g.Levels, Codes: g.Codes}, append(groupings, f)
 	}
-	if len(groupings) == 0 || len(m.Names) <= fewCoefficients && len(l.scales) <= 1 {
+	// Within inequalities an unknown τ needs package multilevel in any case, whose chain is best with sparse effects.
+	walled := len(l.scales) == 1 && l.scales[0].Kind == Tau &&
+		slices.ContainsFunc(constraints, func(c Constraint) bool { return c.Relation != expression.Equal })
+	if len(groupings) == 0 || len(m.Names) <= fewCoefficients && len(l.scales) <= 1 && !walled {
 		return groupings
 	}
 	families := multilevel.Families(factors)

@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/expression"
+	"credence/internal/fault"
 	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
@@ -110,7 +112,7 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 		p.Method, p.LogEvidence, err = h.integrate(ctx)
 		return err
 	}
-	if err := p.CheckDrawable(); err != nil {
+	if err := cmp.Or(p.CheckDrawable(), h.checkKnownSpreads(problem.Noise[0].SD)); err != nil {
 		return err
 	}
 	p.Method, h.newSource = Gibbs, func() source { return h.chains.NewChain() }
@@ -173,7 +175,7 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	deviations := h.deviations[len(l.model.Sets):]
 	for i, g := range l.model.Groupings {
 		width, promoted := len(g.Columns), deviations[0].Rows
-		f := multilevel.Factor{Basis: g.basis(l.model.Constraints), Dense: kernel.NewMatrix(promoted*width, s.k+1)}
+		f := multilevel.Factor{Basis: g.basis(l.model.Constraints, p.Noise[0].SD), Dense: kernel.NewMatrix(promoted*width, s.k+1)}
 		for j, column := range g.Columns {
 			f.Scales, f.Joined = append(f.Scales, scale(column.Prior, column.SD)), append(f.Joined, column.Joined)
 			for level := range promoted {
@@ -188,24 +190,36 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	return p
 }
 
-// basis orthogonalises the columns of each correlated term, unless it has a τ that must stay a coordinate:
-// a known one, or one that bounds on both sides of every effect may hold near 0. The last column's always stays one.
-func (g *Grouping) basis(constraints []Constraint) kernel.Matrix {
-	boxed := func(c EffectColumn) bool {
-		bounds := 0
-		for _, wall := range constraints {
-			if len(wall.Terms) == 1 && c.First <= wall.Terms[0].Index && wall.Terms[0].Index < c.First+g.Levels {
-				bounds++
-			}
+// heldNearZero reports whether a column's τ may be far below what noise of the given sd lets the data
+// show: by its prior, or by bounds on both sides of every effect.
+func (g *Grouping) heldNearZero(j int, constraints []Constraint, noise float64) bool {
+	const unseen = 0.03
+	column, bounds := g.Columns[j], 0
+	for _, wall := range constraints {
+		if len(wall.Terms) == 1 && column.First <= wall.Terms[0].Index && wall.Terms[0].Index < column.First+g.Levels {
+			bounds++
 		}
-		return bounds >= 2*g.Levels
 	}
+	return bounds >= 2*g.Levels || column.Prior != nil && isProper(column.Prior) && column.Prior.mode(0, 0)*g.size(j) < unseen*noise
+}
+
+// size is the norm of a column within a typical level.
+func (g *Grouping) size(j int) float64 {
+	return floats.Norm(g.Z.Row(j), 2) / math.Sqrt(float64(g.Levels))
+}
+
+// basis orthogonalises the columns of each correlated term, unless it has a τ that
+// must stay a coordinate: one that is known, or held near 0. The last column's always stays one.
+func (g *Grouping) basis(constraints []Constraint, noise float64) kernel.Matrix {
 	basis := kernel.NewMatrix(len(g.Columns), len(g.Columns))
 	for from := 0; from < len(g.Columns); from = g.termEnd(from) {
 		to := g.termEnd(from)
 		r, z := basis.Slice(from, to, from, to), g.Z.Slice(from, to, 0, g.Z.Cols)
-		if to > from+1 && !slices.ContainsFunc(g.Columns[from:to], func(c EffectColumn) bool { return c.Prior == nil }) &&
-			!slices.ContainsFunc(g.Columns[from:to-1], boxed) {
+		free := to > from+1
+		for j := from; j < to; j++ {
+			free = free && g.Columns[j].Prior != nil && (j == to-1 || !g.heldNearZero(j, constraints, noise))
+		}
+		if free {
 			absorb(r, z)
 		}
 		for j := range r.Rows {
@@ -272,6 +286,21 @@ func (h *levels) checkExactFits(ctx context.Context) error {
 			}
 		}
 		blocks = blocks[1:]
+	}
+	return nil
+}
+
+// checkKnownSpreads refuses a τ so wide that a chain's residuals would be lost in the rounding of its effects.
+func (h *levels) checkKnownSpreads(noise float64) error {
+	const widest = 1e13
+	for _, g := range h.model.Groupings {
+		for j, column := range g.Columns {
+			if column.Prior == nil && column.SD*g.size(j) > widest*noise {
+				return fault.New(fault.InvalidPrior, "/prior/tau",
+					"%s is so much wider than the noise that rounding would swamp the data: keep it below %.0e, or for no pooling use a factor as a fixed term",
+					fault.Quote("tau["+column.Name+"]"), widest*noise/g.size(j)/2)
+			}
+		}
 	}
 	return nil
 }

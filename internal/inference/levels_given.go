@@ -1,10 +1,12 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
 
+	"credence/internal/expression"
 	"credence/internal/inference/dist"
 	"credence/internal/inference/multilevel"
 	"credence/internal/inference/random"
@@ -29,19 +31,7 @@ func (h *levels) integrate(ctx context.Context) (Method, float64, error) {
 	if len(h.sys.blocks) == 0 {
 		logMass = scratch.Set(1)
 	} else {
-		var mutex sync.Mutex
-		unit, fitted := h.sys.blocks[0].ownScale(), false
-		scale, err := tabulateDensity(h.sys, unit, func(u float64) float64 {
-			mutex.Lock()
-			defer mutex.Unlock()
-			if !fitted && ctx.Err() != nil {
-				return math.Inf(-1)
-			}
-			return scratch.Set(unit * math.Exp(u))
-		})
-		if fitted = true; ctx.Err() != nil {
-			return "", 0, ctx.Err()
-		}
+		scale, err := h.tabulate(ctx, scratch.Set)
 		if err != nil {
 			return "", 0, err
 		}
@@ -60,6 +50,45 @@ func (h *levels) integrate(ctx context.Context) (Method, float64, error) {
 		return givens
 	})
 	return method, h.sys.logConstant + logMass, nil
+}
+
+// tabulate integrates a log density of the one scale, which need not be safe for concurrent use.
+func (h *levels) tabulate(ctx context.Context, logDensity func(sd float64) float64) (*tabulatedScale, error) {
+	var mutex sync.Mutex
+	unit, fitted := h.sys.blocks[0].ownScale(), false
+	scale, err := tabulateDensity(h.sys, unit, func(u float64) float64 {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if !fitted && ctx.Err() != nil {
+			return math.Inf(-1)
+		}
+		return logDensity(unit * math.Exp(u))
+	})
+	fitted = true
+	return scale, cmp.Or(ctx.Err(), err)
+}
+
+// probability integrates a wall's normal probability over the scale, so it holds however far the wall is from the data.
+func (g *givenScale) probability(ctx context.Context, wall expression.Linear) (Estimate, error) {
+	normal := g.sparse.NewGiven()
+	logShare := func(scale float64) float64 {
+		if !(normal.Set(scale) > math.Inf(-1)) {
+			return math.Inf(-1)
+		}
+		normal.Centre()
+		mean, sd := normal.Conditional(wall.Terms)
+		return logNormalCDF((mean + wall.Constant) / sd)
+	}
+	// Far beyond this scale the sd is mere rounding, so the share must have settled by then.
+	widest := 1e8 * g.scale.typical()
+	if !(math.Abs(logShare(widest)-logShare(widest/10)) < 0.01) {
+		return outOfReach, nil
+	}
+	inside, err := g.tabulate(ctx, func(scale float64) float64 { return logShare(min(scale, widest)) + normal.Set(scale) })
+	if err != nil {
+		return outOfReach, ctx.Err()
+	}
+	return Estimate{Log: min(inside.LogMass-g.scale.LogMass, 0)}, nil
 }
 
 func (g *givenScale) marginal(q Quantity) dist.Continuous {

@@ -76,7 +76,26 @@ func (p *Posterior) JointProbability(ctx context.Context, comparisons []expressi
 	for _, c := range comparisons {
 		sources = append(sources, Constraint{Comparison: c})
 	}
+	if _, ok := p.free.(*levels); ok {
+		return p.weighUnreduced(ctx, sources, p.effort(2))
+	}
 	return p.weigh(ctx, sources, p.effort(2))
+}
+
+// weighUnreduced is weigh for a hierarchy's inequalities that may leave no room, or imply one another.
+func (p *Posterior) weighUnreduced(ctx context.Context, sources []Constraint, effort truncated.Effort) (Estimate, error) {
+	m := *p.model
+	m.Constraints = slices.Concat(p.equalities, sources)
+	w, reduced, err := newWalls(ctx, &m)
+	if _, infeasible := errors.AsType[*fault.Error](err); infeasible || slices.ContainsFunc(reduced, func(c Constraint) bool {
+		return c.Relation == expression.Equal && len(p.Simplify(c.Linear).Terms) > 0
+	}) {
+		return Estimate{Log: math.Inf(-1)}, nil
+	}
+	if err != nil || w == nil {
+		return Estimate{}, err
+	}
+	return p.weigh(ctx, w.standing, effort)
 }
 
 // weigh returns the probability of some inequalities, under the posterior without the model's.
