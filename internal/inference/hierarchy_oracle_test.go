@@ -326,7 +326,11 @@ func remotenessFrom(centre float64, values []float64) []float64 {
 func (o *covarianceOracle) requireAgreement(t *testing.T, p *Posterior, probes []probe) {
 	t.Helper()
 	const tolerance = 1e-5 // of the oracle, with one scale
-	draws := o.fill(t, p.NewSampler(0), 1, lessIfShort(10_000))
+	count := 10_000
+	if o.gap == 0 { // A gap makes a second mode, which a short chain visits too seldom for its batches to show the error.
+		count = lessIfShort(count)
+	}
+	draws := o.fill(t, p.NewSampler(0), 1, count)
 	for j, probe := range probes {
 		q := probe.quantity(o.model)
 		mean, sd := o.moments(j)
