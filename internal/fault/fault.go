@@ -23,6 +23,9 @@ const (
 	ImproperPosterior     Kind = "improper_posterior"
 	InfeasibleConstraints Kind = "infeasible_constraints"
 	RejectionExhausted    Kind = "rejection_exhausted"
+	NotFound              Kind = "not_found"
+	Conflict              Kind = "conflict"
+	PreconditionFailed    Kind = "precondition_failed"
 )
 
 // Error is a fault in a request.

@@ -13,6 +13,7 @@ import (
 
 // Formula is a model formula with its operators expanded.
 type Formula struct {
+	Columns   []string // those that it was read over
 	Response  Variable
 	Offsets   []Variable // what stands inside each offset()
 	Variables []Variable // those that the terms and groupings use, by first appearance
@@ -39,7 +40,7 @@ func Parse(text string, columns, reserved []string, limits *limit.Limits) (*Form
 	if p.err != nil {
 		return nil, p.err
 	}
-	f := &Formula{Response: p.variables[response], Offsets: p.offsets}
+	f := &Formula{Columns: columns, Response: p.variables[response], Offsets: p.offsets}
 	f.fixed = f.addSide(right, p.intercept != absent)
 	f.addGroupings(p.bars, p.variables)
 	uses := slices.Clip(f.Terms)

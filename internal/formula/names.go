@@ -11,3 +11,14 @@ func Names(text string) []string {
 	}
 	return names
 }
+
+// HasDot reports whether a formula has a dot, and so depends on which columns there are.
+func HasDot(text string) bool {
+	s := scanner{text: text}
+	for s.advance(); s.token.kind != endToken; s.advance() {
+		if s.token.kind == symbolToken && s.token.text == "." {
+			return true
+		}
+	}
+	return false
+}

@@ -80,6 +80,7 @@ const (
 	StreamShocks
 	streamPilot
 	streamProbability
+	StreamTies
 )
 
 // Fit returns the posterior of a model, by the most exact method that applies.
@@ -183,6 +184,18 @@ func (p *Posterior) Marginal(q Quantity) dist.Continuous {
 
 // ScaleMarginals returns the distributions of the only unknown scale and its square, or nils if only draws can show them.
 func (p *Posterior) ScaleMarginals() (sigma, sigma2 Marginal) { return p.law.scaleMarginals() }
+
+// IgnoresOptions reports whether any options short of Gibbs would have given the same fit.
+func (p *Posterior) IgnoresOptions() bool {
+	return (p.Method == Exact || p.Method == Quadrature) && p.Region == nil && (p.layout == nil || p.options.Unwanted == nil)
+}
+
+// With returns a posterior that IgnoresOptions as if it had been fitted under these.
+func (p *Posterior) With(options Options) *Posterior {
+	other := *p
+	other.options = options
+	return &other
+}
 
 // NewSampler returns a sampler for a chain, counted from 0.
 func (p *Posterior) NewSampler(chain int) Sampler { return p.law.newSampler(chain) }

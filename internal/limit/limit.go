@@ -25,6 +25,8 @@ type Limits struct {
 	Quantiles      int64 `name:"max-quantiles" default:"100" help:"Most quantiles in a summary."`
 	Chains         int64 `name:"max-chains" default:"64" help:"Most chains."`
 	Draws          int64 `name:"max-draws" default:"10000000" help:"Most draws in a request."`
+	Models         int64 `name:"max-models" default:"100000" help:"Most stored models."`
+	ModelBytes     int64 `name:"max-model-bytes" default:"33554432" help:"Largest stored model, in bytes."`
 	HeldValues     int64 `name:"max-held-values" default:"100000000" help:"Most numbers that a request may hold in memory."`
 	StreamedValues int64 `name:"max-streamed-values" default:"2000000000" help:"Most numbers that a request may draw: draws times columns."`
 }

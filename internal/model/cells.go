@@ -16,6 +16,7 @@ type cells struct {
 	groups               []int32   // nil without noise groups
 	n, weight, logWeight []float64
 	centres              kernel.Matrix // a row for each cell
+	residues             kernel.Matrix // what rounding took from the centres, so that it cannot build up over merges; no rows before one
 	spreads              kernel.Matrix // cell i has the rows from starts[i] to starts[i+1]
 	starts               []int32
 }

@@ -10,6 +10,7 @@ import (
 	"credence/internal/formula"
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 	"credence/internal/limit"
 )
 
@@ -27,7 +28,7 @@ func (m *Model) addGroupings(ctx context.Context, d *design, limits *limit.Limit
 	if !data.grouped() {
 		return nil
 	}
-	if data.cells.len() == 0 {
+	if data.cells.len() == 0 && !m.spec.running {
 		return fault.New(fault.InvalidData, "/data", "there are no rows, and so no groups: add rows, or remove the group terms")
 	}
 	coded, err := data.formula.CodeEffects(data.levels, limits)
@@ -173,6 +174,10 @@ func (d *design) poolRows(ctx context.Context, rows kernel.Matrix, limits *limit
 	cs.write(ones, &column{slot: -1})
 	for g := range groups {
 		from, to := cs.ofGroup(g)
+		if from == to { // The group is declared, and has no rows yet.
+			groups[g].Data = linear.Rows{Matrix: kernel.NewMatrix(1, width), Rounding: make([]float64, width)}
+			continue
+		}
 		first, end := cs.firstRow(from), cs.firstRow(to)
 		whole, err := foldColumns(ctx, ones[first:end], rows.Slice(0, width, first, end))
 		if err != nil {

@@ -37,19 +37,23 @@ func joinCells(ctx context.Context, pieces []piece, sets partition, levels [][]i
 		return cs, err
 	}
 	row := make([]float64, width)
+	cs.residues = kernel.NewMatrix(cs.len(), width)
 	for i := range cs.len() {
-		set, centre := sets.set(i), cs.centres.Row(i)
+		set, centre := sets.set(i), cs.residues.Row(i)
 		spread, origin := newStack(cs.spread(i), spreadRows(set)), pieces[set[0]].centre()
 		for k, member := range set {
 			from, at := pieces[member].cells, pieces[member].at
 			// As in folder.contrast, with a piece for a row. The centre is measured from the first's, until the end.
-			if k > 0 {
-				share := from.weight[at] / (cs.weight[i] + from.weight[at])
-				root := math.Sqrt(cs.weight[i] * share)
-				for j, v := range from.centres.Row(at) {
-					difference := v - origin[j] - centre[j]
-					row[j], centre[j] = root*difference, centre[j]+share*difference
+			share := from.weight[at] / (cs.weight[i] + from.weight[at])
+			root := math.Sqrt(cs.weight[i] * share)
+			for j, v := range from.centres.Row(at) {
+				difference := v - origin[j] - centre[j]
+				if from.residues.Rows > 0 {
+					difference += from.residues.At(at, j)
 				}
+				row[j], centre[j] = root*difference, centre[j]+share*difference
+			}
+			if k > 0 {
 				spread.add(row)
 			}
 			for r := from.starts[at]; r < from.starts[at+1]; r++ {
@@ -58,7 +62,11 @@ func joinCells(ctx context.Context, pieces []piece, sets partition, levels [][]i
 			cs.n[i], cs.weight[i], cs.logWeight[i] = cs.n[i]+from.n[at], cs.weight[i]+from.weight[at], cs.logWeight[i]+from.logWeight[at]
 		}
 		spread.flush()
-		kernel.Axpy(1, origin, centre)
+		for j, shift := range centre {
+			sum := origin[j] + shift
+			cs.centres.Set(i, j, sum)
+			centre[j] = origin[j] - sum + shift
+		}
 		if err := ctx.Err(); err != nil {
 			return cs, err
 		}

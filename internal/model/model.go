@@ -32,6 +32,7 @@ type Model struct {
 	data      *Data
 	ordinary  int        // how many coefficients come before the group effects
 	groupings []grouping // the coding of each of the core's
+	kept      *keptFit   // nil for a model that is asked once
 	nameBytes float64    // about how long the effects' names are, together
 }
 
@@ -92,8 +93,7 @@ func (m *Model) addNoiseGroups(ctx context.Context, d *design, limits *limit.Lim
 	return nil
 }
 
-// Fit returns the model's posterior.
-func (m *Model) Fit(ctx context.Context, options inference.Options) (*inference.Posterior, error) {
+func (m *Model) fit(ctx context.Context, options inference.Options) (*inference.Posterior, error) {
 	posterior, err := inference.Fit(ctx, &m.Core, options)
 	if f, ok := errors.AsType[*fault.Error](err); ok && f.Kind == fault.ImproperPosterior && m.OneSample != nil {
 		return nil, errImproperSample

@@ -1,6 +1,9 @@
 package model
 
-import "credence/internal/table"
+import (
+	"credence/internal/formula"
+	"credence/internal/table"
+)
 
 // Spec is a regression model as a caller states it, less its data.
 type Spec struct {
@@ -11,6 +14,11 @@ type Spec struct {
 	Missing     string   `json:"missing,omitempty"` // "error", the default, or "drop"
 
 	by string // the column of which the data hold one level, and which a formula's dot leaves out
+
+	// Of a Running model.
+	running bool
+	labels  map[string][]string // has the columns that are factors whatever they hold
+	settled *formula.Formula    // as the data so far have it; nil before any
 }
 
 // Prior states what is known of the coefficients and scales before the data.

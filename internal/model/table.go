@@ -24,8 +24,24 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 	return d, d.countDropped(t.Len(), t.Len()-d.dropped)
 }
 
-// parse reads the formula over a table's columns.
+// parse reads the formula over a table's columns, unless earlier data have settled it.
 func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, error) {
+	if s.settled == nil {
+		return s.parseOver(columns, limits)
+	}
+	needed := slices.Concat(s.settled.Variables, s.settled.Offsets, []formula.Variable{s.settled.Response})
+	var names []string
+	for _, v := range needed {
+		names = append(names, v.Columns()...)
+	}
+	if at := slices.Index(match(names, columns), -1); at >= 0 {
+		return nil, fault.New(fault.InvalidData, "/data",
+			"the model uses the column %s, which these data lack: %s", fault.Quote(names[at]), fault.Suggest(names[at], columns))
+	}
+	return s.settled, nil
+}
+
+func (s *Spec) parseOver(columns []string, limits *limit.Limits) (*formula.Formula, error) {
 	if s.Formula == "" {
 		return nil, fault.New(fault.InvalidFormula, "/formula", `a table needs a formula, such as "y ~ x1 + x2"`)
 	}
@@ -37,6 +53,9 @@ func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, 
 	if parsed.Groupings != nil && noise.matrix() != nil {
 		return nil, fault.New(fault.InvalidFormula, "/formula",
 			"group effects cannot be combined with a noise matrix: enter the grouping column as a factor, and pool its levels with prior.hierarchical")
+	}
+	for i, v := range parsed.Variables {
+		parsed.Variables[i].Factor = v.Factor || s.labels[v.Column] != nil
 	}
 	return parsed, nil
 }

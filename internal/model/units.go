@@ -170,7 +170,8 @@ func (d *Data) slopeUnit(c *column) float64 {
 			ones += count
 		}
 	}
-	return scatter{n, ones / n, ones * (n - ones) / n}.unit()
+	share := ones / cmp.Or(n, 1)
+	return scatter{n, share, max(share*(n-ones), 0)}.unit()
 }
 
 // setUnit is the geometric mean of its members' sd(x). An indicator counts as 1, since its coefficient is in y's own units.

@@ -37,6 +37,9 @@ func (t *Table) Len() int { return t.rows }
 // Names returns the columns' names in order of first appearance. The slice is not a copy.
 func (t *Table) Names() []string { return t.names }
 
+// ByRow reports whether the table came as rows, each of which names its own columns.
+func (t *Table) ByRow() bool { return t.byRow }
+
 // Has reports whether the table has the column.
 func (t *Table) Has(name string) bool {
 	return t.columns[name] != nil || t.source != nil && t.source.Has(name)

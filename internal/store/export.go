@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/fault"
+	"credence/internal/model"
+)
+
+// Export is a whole model, in a form that any store takes.
+type Export struct {
+	Format     int            `json:"format"`
+	Definition jsontext.Value `json:"definition"`
+	Data       jsontext.Value `json:"data"`
+	Origin     string         `json:"origin,omitempty"`
+	Keys       []Key          `json:"keys"`
+	Tag        string         `json:"-"`
+}
+
+// Export returns a model, and the keys that it had at that moment if they are wanted.
+func (s *Store) Export(ctx context.Context, name string, withKeys bool) (e *Export, err error) {
+	e = &Export{}
+	err = s.use(ctx, func(ctx context.Context) error {
+		return transact(ctx, s.readers, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, func(tx *sql.Tx) error {
+			err := tx.QueryRowContext(ctx, `SELECT tag, format, origin, definition, data FROM credence_models WHERE name = $1`, name).
+				Scan(&e.Tag, &e.Format, &e.Origin, (*[]byte)(&e.Definition), (*[]byte)(&e.Data))
+			if errors.Is(err, sql.ErrNoRows) {
+				return errNoModel(name)
+			}
+			if err == nil && withKeys {
+				e.Keys, err = queryAll(ctx, tx, keyFields, selectKeys+` ORDER BY id`, name, s.now().Unix())
+			}
+			return err
+		})
+	})
+	return e, err
+}
+
+// Import stores an export, whose definition the caller has validated and started as running. It reports whether the name is new.
+func (s *Store) Import(ctx context.Context, name string, running *model.Running, e *Export, how Replacement) (*Model, bool, error) {
+	if e.Format > model.Format {
+		return nil, false, fault.New(fault.InvalidData, "/format", "the export has format %d, and this server knows only up to %d: import it into a newer Credence", e.Format, model.Format)
+	}
+	seen := make(map[string]bool, len(e.Keys))
+	for i, key := range e.Keys {
+		if !ValidKey(key.ID) || !ValidKey(key.Digest) || seen[key.ID] {
+			return nil, false, fault.New(fault.InvalidData, fault.Pointer("/keys", i), "the key is damaged or repeated: send the export unchanged")
+		}
+		seen[key.ID] = true
+	}
+	running, err := running.DecodeData(ctx, e.Data)
+	if err == nil {
+		err = running.Check(ctx, s.limits)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	next, err := s.newDraft(name, e.Origin, running)
+	if err != nil {
+		return nil, false, err
+	}
+	return s.put(ctx, next, e.Keys, how, func(context.Context, *Model) (draft, error) {
+		return draft{}, fault.New(fault.Conflict, "", "the model exists: import under another name, or replace it with ?reset=true")
+	})
+}
