@@ -16,6 +16,7 @@ servers:
 security: [{}, {bearer: []}]
 tags:
   - {name: inference, description: Posteriors from data and priors.}
+  - {name: models, description: "Stored models, which learn from batches of data."}
   - {name: operations, description: "Probes, metrics and this document."}
 
 paths:
@@ -113,6 +114,243 @@ paths:
               schema: {type: string, format: binary, description: A `BatchAnswer` a line.}
         "413": {$ref: "#/components/responses/TooLarge"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/models:
+    get:
+      operationId: listModels
+      tags: [models]
+      summary: List the stored models, by name
+      parameters:
+        - {name: limit, in: query, description: The most on a page., schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: after, in: query, description: "The last page's `next`.", schema: {type: string}}
+      responses:
+        "200":
+          description: A page of models.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ModelPage"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}:
+    put:
+      operationId: putModel
+      tags: [models]
+      summary: Store a model, with or without first data
+      description: |
+        A `PUT` of the definition that the model has changes nothing. Another definition, or other first data, is a 409 unless
+        `reset` or `keep_data` says what becomes of the data so far.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Reset"
+        - $ref: "#/components/parameters/KeepData"
+        - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/IfNoneMatch"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ModelRequest"}
+            example:
+              formula: reward ~ 0 + arm
+              levels: {arm: [a, b, c]}
+              prior:
+                default: {mean: 0, sd: 10}
+                sigma: {family: half_normal, scale: 5}
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ModelUpload"}
+            encoding:
+              request: {contentType: application/json}
+      responses:
+        "200": {$ref: "#/components/responses/Model"}
+        "201": {$ref: "#/components/responses/Model"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getModel
+      tags: [models]
+      summary: Give a model's definition and its count of rows
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200": {$ref: "#/components/responses/Model"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteModel
+      tags: [models]
+      summary: Delete a model, with its data and keys
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204": {description: It is gone.}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/observations:
+    post:
+      operationId: observe
+      tags: [models]
+      summary: Add a batch of data
+      description: |
+        A 200 means that the batch is durable. A batch that is refused changes nothing.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ObservationsRequest"}
+            example:
+              data:
+                rows: [{arm: a, reward: 1.2}, {arm: b, reward: 3.4}]
+          multipart/form-data:
+            schema: {$ref: "#/components/schemas/ObservationsUpload"}
+            encoding:
+              request: {contentType: application/json}
+      responses:
+        "200":
+          description: The model has the batch.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Receipt"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/summary:
+    post:
+      operationId: summarizeModel
+      tags: [models]
+      summary: Summarise a stored model's posterior
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
+      responses:
+        "200":
+          description: The posterior in figures.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RegressionSummary"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/draws:
+    post:
+      operationId: drawModel
+      tags: [models]
+      summary: Stream draws from a stored model's posterior
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Format"
+      requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
+      responses:
+        "200": {$ref: "#/components/responses/Draws"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/choose:
+    post:
+      operationId: choose
+      tags: [models]
+      summary: Choose a candidate by Thompson sampling
+      description: |
+        The choice is the row with the best expected response under one draw of the posterior. A level that the data lack takes its prior.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ChoiceRequest"}
+            example:
+              candidates:
+                rows: [{arm: a}, {arm: b}, {arm: c}]
+              probabilities: true
+      responses:
+        "200":
+          description: The choice.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Choice"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/export:
+    get:
+      operationId: exportModel
+      tags: [models]
+      summary: Give a whole model, for a backup or a move
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: keys, in: query, description: Whether to give its idempotency keys., schema: {type: boolean, default: true}}
+      responses:
+        "200":
+          description: The model at one moment.
+          headers:
+            X-Request-Id: {$ref: "#/components/headers/RequestId"}
+            ETag: {$ref: "#/components/headers/ETag"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Export"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/import:
+    post:
+      operationId: importModel
+      tags: [models]
+      summary: Store a model that was exported
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Reset"
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Export"}
+      responses:
+        "200": {$ref: "#/components/responses/Model"}
+        "201": {$ref: "#/components/responses/Model"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       operationId: health
@@ -172,6 +410,36 @@ components:
       description: If the server has tokens, every route under `/v1` needs one. The others never do.
 
   parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$"}
+    Reset:
+      name: reset
+      in: query
+      description: Discards the data and keys of a model that has the name.
+      schema: {type: boolean}
+    KeepData:
+      name: keep_data
+      in: query
+      description: Gives a model new priors, constraints or levels, and keeps its data.
+      schema: {type: boolean}
+    IfMatch:
+      name: If-Match
+      in: header
+      description: Acts only if the model still has this `ETag`.
+      schema: {type: string}
+    IfNoneMatch:
+      name: If-None-Match
+      in: header
+      description: With `*`, acts only if no model has the name.
+      schema: {type: string, enum: ["*"]}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: For 7 days, the same key with the same data counts once, and with other data is a 409. Each model has its own keys.
+      schema: {type: string, minLength: 1, maxLength: 255}
     Format:
       name: format
       in: query
@@ -179,11 +447,20 @@ components:
       schema: {type: string, enum: [ndjson, csv, arrow]}
 
   headers:
+    ETag:
+      description: Changes whenever the model or its data do.
+      schema: {type: string}
     RequestId:
       description: The id of the request in the server's log.
       schema: {type: string}
 
   requestBodies:
+    StoredQuery:
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/StoredQuery"}
+          example:
+            compare: {among: ["arm[*]"]}
     Normal:
       required: true
       content:
@@ -331,6 +608,38 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Status"}
+    Model:
+      description: The model. The status is 201 where its name is new.
+      headers:
+        X-Request-Id: {$ref: "#/components/headers/RequestId"}
+        ETag: {$ref: "#/components/headers/ETag"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Model"}
+    NoModel:
+      description: No model has the name (`not_found`).
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Conflict:
+      description: The request clashes with the model as it stands (`conflict`).
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    PreconditionFailed:
+      description: An `If-Match` or `If-None-Match` does not hold (`precondition_failed`).
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unavailable:
+      description: The store or the server cannot take the request now (`service_unavailable`). A write may have been made all the same.
+      headers:
+        Retry-After:
+          description: Seconds to wait.
+          schema: {type: integer}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
     BadRequest:
       description: The body is not JSON (`malformed_json`), or the request does not fit the schema (`invalid_request`).
       content:
@@ -482,6 +791,127 @@ components:
         path: {type: string, enum: [/v1/normal, /v1/regression], description: The route that would take the request.}
         request: {type: object, description: "That route's request, without `by`."}
 
+    ModelRequest:
+      type: object
+      description: A regression request, whose data may be left out. What it says to report is not stored, and noise matrices are refused.
+      additionalProperties: false
+      properties:
+        data: {$ref: "#/components/schemas/RegressionData"}
+        formula: {$ref: "#/components/schemas/Formula"}
+        levels: {$ref: "#/components/schemas/Levels"}
+        prior: {$ref: "#/components/schemas/Prior"}
+        noise: {$ref: "#/components/schemas/Noise"}
+        constraints: {$ref: "#/components/schemas/Constraints"}
+        missing: {$ref: "#/components/schemas/Missing"}
+        quantiles: {$ref: "#/components/schemas/Quantiles"}
+        derived: {$ref: "#/components/schemas/Derived"}
+        hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        compare: {$ref: "#/components/schemas/Compare"}
+        predict: {$ref: "#/components/schemas/Predict"}
+        new_levels: {$ref: "#/components/schemas/NewLevels"}
+        select: {$ref: "#/components/schemas/Select"}
+        explain: {$ref: "#/components/schemas/Explain"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+    Definition:
+      type: object
+      description: A model, less its data.
+      additionalProperties: false
+      properties:
+        formula: {$ref: "#/components/schemas/Formula"}
+        levels: {$ref: "#/components/schemas/Levels"}
+        prior: {$ref: "#/components/schemas/Prior"}
+        noise: {$ref: "#/components/schemas/Noise"}
+        constraints: {$ref: "#/components/schemas/Constraints"}
+        missing: {$ref: "#/components/schemas/Missing"}
+    ModelUpload:
+      type: object
+      description: A file of first data, and either `request` or `formula`.
+      required: [data]
+      properties:
+        data: {type: string, format: binary, description: "A file, as in `Upload`."}
+        request: {$ref: "#/components/schemas/Definition"}
+        formula: {$ref: "#/components/schemas/Formula"}
+    Levels:
+      type: object
+      description: Declares columns to be factors, and some of their levels ahead of the data. These come first, so the first is the reference.
+      additionalProperties:
+        type: array
+        minItems: 1
+        items: {type: [string, number, boolean]}
+    Discount:
+      type: number
+      format: double
+      exclusiveMinimum: 0
+      maximum: 1
+      description: The weight that the earlier data keep, before this batch is added. The prior keeps all of its own.
+    ObservationsRequest:
+      type: object
+      additionalProperties: false
+      required: [data]
+      properties:
+        data: {$ref: "#/components/schemas/RegressionData"}
+        discount: {$ref: "#/components/schemas/Discount"}
+    ObservationsUpload:
+      type: object
+      required: [data]
+      properties:
+        data: {type: string, format: binary, description: "A file, as in `Upload`."}
+        request: {$ref: "#/components/schemas/ObservationsUploadRequest"}
+    ObservationsUploadRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        discount: {$ref: "#/components/schemas/Discount"}
+    StoredQuery:
+      type: object
+      description: What to report of a stored model.
+      additionalProperties: false
+      properties:
+        quantiles: {$ref: "#/components/schemas/Quantiles"}
+        derived: {$ref: "#/components/schemas/Derived"}
+        hypotheses: {$ref: "#/components/schemas/Hypotheses"}
+        compare: {$ref: "#/components/schemas/Compare"}
+        predict: {$ref: "#/components/schemas/Predict"}
+        new_levels: {$ref: "#/components/schemas/NewLevels"}
+        select: {$ref: "#/components/schemas/Select"}
+        explain: {$ref: "#/components/schemas/Explain"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+    ChoiceRequest:
+      type: object
+      additionalProperties: false
+      required: [candidates]
+      properties:
+        candidates: {$ref: "#/components/schemas/Predict"}
+        goal: {type: string, enum: [max, min], description: "Whether the highest expected response is best, which is the default, or the lowest."}
+        probabilities: {type: boolean, description: "Also give each row's chance of being chosen."}
+        sampling: {$ref: "#/components/schemas/ChoiceSampling"}
+    ChoiceSampling:
+      type: object
+      additionalProperties: false
+      properties:
+        seed: {$ref: "#/components/schemas/Sampling/properties/seed"}
+        draws: {type: integer, format: int64, minimum: 1, description: "How many draws estimate the probabilities. The default is 4000."}
+    Export:
+      type: object
+      description: A whole stored model. Every later version imports it.
+      additionalProperties: false
+      required: [format, definition, data]
+      properties:
+        format: {type: integer, minimum: 1, maximum: 1000000, description: The version of the form of `data`.}
+        definition: {$ref: "#/components/schemas/Definition"}
+        data: {type: object, description: "The data, reduced. Leave them as they are."}
+        origin: {type: string, pattern: "^[A-Za-z0-9_-]{0,64}$", description: The digest of the data that the model was made with.}
+        keys:
+          type: array
+          description: The idempotency keys that have not expired.
+          items:
+            type: object
+            required: [key, digest, expires]
+            properties:
+              key: {type: string}
+              digest: {type: string}
+              expires: {type: integer, format: int64, description: Unix seconds.}
+
     Formula:
       type: string
       description: |
@@ -506,7 +936,7 @@ components:
     NewLevels:
       type: string
       description: |
-        Whether a factor's level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`.
+        Whether a factor's level in `predict` that the data lack is an error (the default), or takes its coefficients from `prior.default`, or from a set whose pattern covers it.
         A new level of a group term always gets a fresh effect.
       enum: [error, prior]
     By:
@@ -1096,6 +1526,51 @@ components:
         prior_rank: {type: integer}
         coefficients: {type: integer}
         posterior: {type: number, format: double}
+    ModelEntry:
+      type: object
+      required: [name, "n", updated]
+      properties:
+        name: {type: string}
+        "n": {type: number, format: double, description: "The rows used so far, after any discounts."}
+        updated: {type: string, format: date-time}
+    ModelPage:
+      type: object
+      required: [models]
+      properties:
+        models: {type: array, items: {$ref: "#/components/schemas/ModelEntry"}}
+        next: {type: string, description: "Send it as `after` for the next page. It is absent on the last."}
+    Model:
+      type: object
+      required: [name, "n", updated, dropped, definition]
+      properties:
+        name: {type: string}
+        "n": {type: number, format: double, description: "The rows used so far, after any discounts."}
+        updated: {type: string, format: date-time}
+        dropped: {type: integer, format: int64, description: The rows dropped so far.}
+        definition: {$ref: "#/components/schemas/Definition"}
+    Receipt:
+      type: object
+      description: The model with the batch, and perhaps with others that came at the same time.
+      required: [name, "n", updated, rows, dropped, replayed]
+      properties:
+        name: {type: string}
+        "n": {type: number, format: double, description: "The rows used so far, after any discounts."}
+        updated: {type: string, format: date-time}
+        rows: {type: number, format: double, description: The batch's rows that are used.}
+        dropped: {type: integer, format: int64, description: The batch's rows that are dropped.}
+        replayed: {type: boolean, description: "The batch had come before under its key, and was not added again."}
+    Choice:
+      type: object
+      required: [index, seed, method]
+      properties:
+        index: {type: integer, description: "The chosen row, from 0."}
+        probabilities:
+          type: array
+          description: Each row's chance of being chosen. That of the chosen row is never 0.
+          items: {type: number, format: double}
+        seed: {type: integer, format: int64}
+        method: {$ref: "#/components/schemas/Method"}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
     Warning:
       type: object
       description: A reason to doubt a result that is still usable.

@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,11 +38,12 @@ type client struct {
 func newClient(tb testing.TB, flags ...string) *client {
 	tb.Helper()
 	var settings handlers.Settings
-	_, err := kong.Must(&settings).Parse(flags)
+	_, err := kong.Must(&settings).Parse(append([]string{"--store", filepath.Join(tb.TempDir(), "models.db")}, flags...))
 	require.NoError(tb, err)
 	logs := &lockedBuffer{}
 	service, err := handlers.New(settings, zerolog.New(logs))
 	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = service.Close() })
 	server := httptest.NewServer(service)
 	tb.Cleanup(server.Close)
 	return &client{tb, server.URL, logs}
@@ -68,8 +70,7 @@ func (c *client) call(method, path string, body io.Reader, headers ...string) *r
 	defer func() { _ = response.Body.Close() }()
 	content, err := io.ReadAll(response.Body)
 	require.NoError(c.t, err)
-	mediaType, _, err := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	require.NoError(c.t, err)
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")) // The document says whether there must be one.
 	r := &reply{c.t, response.StatusCode, response.Header, mediaType, content}
 	requireDocumented(c.t, method, response.Request.URL.Path, r)
 	return r

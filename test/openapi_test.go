@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -62,16 +63,23 @@ var replySchemas = sync.OnceValue(func() map[string]*jsonschema.Schema {
 	return schemas
 })
 
+var modelName = regexp.MustCompile(`^/v1/models/[^/]+`)
+
 // requireDocumented holds a reply to what the document says of its route and status.
 func requireDocumented(tb testing.TB, method, path string, r *reply) {
 	tb.Helper()
 	require.NotEmpty(tb, r.header.Get("X-Request-Id"))
+	path = modelName.ReplaceAllString(path, "/v1/models/{name}")
 	response := document().at("paths", path, strings.ToLower(method), "responses", strconv.Itoa(r.status))
 	if response == nil {
 		response = document().at("components", "responses", "Problem")
 	}
 	for name := range response.at("headers") {
 		require.Contains(tb, r.header, name)
+	}
+	if response["content"] == nil {
+		require.Empty(tb, r.body)
+		return
 	}
 	content := response.at("content", r.mediaType)
 	require.NotNil(tb, content, "%s %s gave %d as %s", method, path, r.status, r.mediaType)
@@ -86,6 +94,9 @@ func TestEveryDocumentedRouteAndExampleWorks(t *testing.T) {
 	c := newClient(t)
 	require.NotEmpty(t, document().at("paths"))
 	for path := range document().at("paths") {
+		if modelName.MatchString(path) {
+			continue // They go in order, in TestTheDocumentedLifeOfAModel.
+		}
 		if lines := document().at("paths", path, "post", "requestBody", "content", "application/x-ndjson"); lines != nil {
 			for _, answer := range c.post(path, lines["example"]).answers() {
 				assert.InDelta(t, http.StatusOK, answer.number("status"), 0)

@@ -68,6 +68,10 @@ func serve(c *config, logger zerolog.Logger) error {
 	}
 	signalled, stopCatching := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stopCatching()
+	defer func() { _ = service.Close() }() // Every write is durable already.
+	if err := service.CheckStore(signalled); err != nil {
+		return err
+	}
 	failed := make(chan error, 2)
 	start := func(addr, name string, handler http.Handler) (*http.Server, error) {
 		listener, err := new(net.ListenConfig).Listen(signalled, "tcp", addr)

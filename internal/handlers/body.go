@@ -34,15 +34,28 @@ func release(b *bytes.Buffer) {
 // readFunc reads the request of an exchange.
 type readFunc func(*exchange) (request, error)
 
-func (s *Service) fromJSON(decode decodeFunc) readFunc {
+func fromJSON[T any, R interface {
+	*T
+	request
+}](s *Service, d *decoder[T]) readFunc {
 	return func(x *exchange) (request, error) {
-		body := newBuffer()
-		defer release(body)
-		if err := x.readJSON(body, &s.settings.Limits); err != nil {
-			return nil, err
-		}
-		return decode(body.Bytes())
+		r, err := decodeBody(s, x, d, nil)
+		return R(r), err
 	}
+}
+
+// decodeBody reads a JSON body, and shows it to see, if that is not nil, once it is known to be valid.
+func decodeBody[T any](s *Service, x *exchange, d *decoder[T], see func(body []byte) error) (*T, error) {
+	body := newBuffer()
+	defer release(body)
+	if err := x.readJSON(body, &s.settings.Limits); err != nil {
+		return nil, err
+	}
+	r, err := d.decode(body.Bytes())
+	if err == nil && see != nil {
+		err = see(bytes.TrimPrefix(body.Bytes(), byteOrderMark))
+	}
+	return r, err
 }
 
 // readJSON reads the request's body into b, if it claims to be JSON and is within the limit.

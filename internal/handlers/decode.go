@@ -31,6 +31,15 @@ func direct[R, T any](read func(jsontext.Value, string) (T, error), place func(R
 	}
 }
 
+// within makes a part's fields those of the whole, under a prefix.
+func within[W, P any](fields directFields[P], prefix string, part func(W) P) directFields[W] {
+	lifted := make(directFields[W], len(fields))
+	for pointer, read := range fields {
+		lifted[prefix+pointer] = func(whole W, value jsontext.Value, pointer string) error { return read(part(whole), value, pointer) }
+	}
+	return lifted
+}
+
 // decoder turns bodies into requests of one kind, holding them to its schema.
 type decoder[T any] struct {
 	schema     *schema
@@ -49,9 +58,11 @@ func newDecoder[T any](schemas *api.Schemas, name string, fields directFields[*T
 	return &decoder[T]{newSchema(root), fields, newPathTree(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
 }
 
+var byteOrderMark = []byte("\uFEFF")
+
 // decode returns a request, with a seed if it is of a kind that takes one.
 func (d *decoder[T]) decode(body []byte) (*T, error) {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = bytes.TrimPrefix(body, byteOrderMark)
 	outline, err := readOutline(body, d.paths, d.mostValues)
 	if errors.Is(err, errTooManyValues) {
 		return nil, d.refuseOverflow(outline)

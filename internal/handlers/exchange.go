@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"credence/internal/store"
 )
 
 const requestIDHeader = "X-Request-Id"
@@ -75,6 +77,9 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 func (s *Service) failureLine(p problem, cause error) *zerolog.Event {
 	if p.Status == http.StatusInternalServerError {
 		return s.log.Error().Err(cause).Str("code", p.Code)
+	}
+	if errors.As(cause, new(*store.UnavailableError)) {
+		return s.log.Warn().Err(cause).Str("code", p.Code)
 	}
 	return s.log.Info().Str("code", p.Code)
 }
@@ -148,6 +153,9 @@ func (x *exchange) fail(p problem) (cut bool) {
 		}
 		return true
 	case x.status == 0:
+		if p.Status == http.StatusServiceUnavailable {
+			x.w.Header().Set("Retry-After", "1")
+		}
 		return x.reply(p.Status, "application/problem+json", append(p.json(), '\n')) != nil
 	case x.lastly != nil:
 		_ = x.send(x.lastly(p)) // The connection is cut either way.

@@ -3,6 +3,8 @@
 package handlers
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -14,13 +16,15 @@ import (
 	"credence/api"
 	"credence/internal/fault"
 	"credence/internal/limit"
+	"credence/internal/store"
 )
 
 // Settings are the operator's. The tags make each a flag of the server.
 type Settings struct {
-	Limits          limit.Limits  `embed:"" group:"Limits"`
-	ComputeDeadline time.Duration `default:"120s" group:"Limits" help:"Longest that a summary, or the set-up of a stream, may take."`
-	StallTimeout    time.Duration `default:"60s" group:"Limits" help:"Longest wait for a caller to send more of a request, or to take a block of a reply."`
+	Limits          limit.Limits   `embed:"" group:"Limits"`
+	Store           store.Settings `embed:"" group:"Store"`
+	ComputeDeadline time.Duration  `default:"120s" group:"Limits" help:"Longest that a summary, or the set-up of a stream, may take."`
+	StallTimeout    time.Duration  `default:"60s" group:"Limits" help:"Longest wait for a caller to send more of a request, or to take a block of a reply."`
 
 	Access     Access     `embed:"" group:"Access"`
 	Monitoring Monitoring `embed:"" group:"Monitoring"`
@@ -31,6 +35,7 @@ type Service struct {
 	settings Settings
 	log      zerolog.Logger
 	metrics  *metrics
+	store    *store.Store
 	guard    *guard
 	router   *chi.Mux
 	draining atomic.Bool
@@ -40,40 +45,26 @@ type Service struct {
 
 // New returns a service that is ready for requests.
 func New(settings Settings, log zerolog.Logger) (*Service, error) {
-	schemas, err := api.NewSchemas()
+	d, err := newDecoders(&settings.Limits)
 	if err != nil {
 		return nil, err
 	}
-	normal, err := newDecoder(schemas, "NormalRequest", normalFields, &settings.Limits)
-	if err != nil {
-		return nil, err
-	}
-	regression, err := newDecoder(schemas, "RegressionRequest", regressionFields, &settings.Limits)
-	if err != nil {
-		return nil, err
-	}
-	uploads, err := newDecoder(schemas, "UploadRequest", uploadFields(), &settings.Limits)
-	if err != nil {
-		return nil, err
-	}
-	lines, err := newDecoder(schemas, "BatchRequest", batchFields, &settings.Limits)
-	if err != nil {
-		return nil, err
-	}
-
 	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter(), errDeadline: errDeadline(settings.ComputeDeadline)}
 	if s.guard, err = newGuard(settings.Access); err != nil {
 		return nil, err
 	}
-	routes := map[string]decodeFunc{"/v1/normal": decoding(normal), "/v1/regression": decoding(regression)}
+	if s.store, err = store.Open(settings.Store, &s.settings.Limits); err != nil {
+		return nil, err
+	}
 	for route, read := range map[string]readFunc{
-		"/v1/normal":     s.fromJSON(decoding(normal)),
-		"/v1/regression": s.fromUpload(uploads, s.fromJSON(decoding(regression))),
+		"/v1/normal":     fromJSON(s, d.normal),
+		"/v1/regression": s.fromUpload(d.regressionUpload, fromJSON(s, d.regression)),
 	} {
 		s.post(route, s.summary(read))
 		s.post(route+"/draws", s.draws(read))
 	}
-	s.post("/v1/batch", s.batch(lines, routes))
+	s.post("/v1/batch", s.batch(d.batchLine, map[string]decodeFunc{"/v1/normal": decoding(d.normal), "/v1/regression": decoding(d.regression)}))
+	s.routeModels(d)
 	s.get("/healthz", healthy)
 	s.get("/readyz", s.ready)
 	if settings.Monitoring.MetricsAddr == "" {
@@ -93,15 +84,32 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.router.ServeHTTP(w, r)
 }
 
+// CheckStore refuses a store that a newer version wrote. One that is down is only logged, since the other routes work without it.
+func (s *Service) CheckStore(ctx context.Context) error {
+	err := s.store.Check(ctx)
+	if newer, ok := errors.AsType[*store.NewerError](err); ok {
+		return newer
+	}
+	if err != nil {
+		s.log.Warn().Err(err).Msg("stored models will give 503 until the store is back")
+	}
+	return nil
+}
+
+// Close closes the store, once no more requests will come.
+func (s *Service) Close() error { return s.store.Close() }
+
 // Drain makes the readiness probe fail. Requests are still answered.
 func (s *Service) Drain() { s.draining.Store(true) }
 
 // unmatched is the route of a request that has none, in logs and metrics.
 const unmatched = "unmatched"
 
-func (s *Service) post(route string, handle handler) {
-	s.router.Post(route, s.wrap(route, zerolog.InfoLevel, handle))
+func (s *Service) route(method, route string, handle handler) {
+	s.router.Method(method, route, s.wrap(route, zerolog.InfoLevel, handle))
 }
+
+func (s *Service) post(route string, handle handler) { s.route(http.MethodPost, route, handle) }
 
 // get adds a route for machines that poll, whose successes would drown the log.
 func (s *Service) get(route string, handle handler) {
@@ -116,7 +124,6 @@ func healthy(x *exchange) error {
 
 func (s *Service) ready(x *exchange) error {
 	if s.draining.Load() {
-		x.w.Header().Set("Retry-After", "1")
 		return refusal(http.StatusServiceUnavailable, "the server is shutting down: try again, or try another replica")
 	}
 	return healthy(x)
@@ -132,7 +139,7 @@ func (s *Service) notFound(x *exchange) error {
 
 func (s *Service) methodNotAllowed(x *exchange) error {
 	var methods []string
-	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost} {
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		if s.router.Match(chi.NewRouteContext(), method, x.r.URL.Path) {
 			methods = append(methods, method)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
+	"credence/internal/store"
 )
 
 // statusCallerGone is nginx's status for a request that its caller gave up. Only logs and metrics see it.
@@ -47,6 +48,13 @@ func problemFor(err error) problem {
 		status := statusOf(f.Kind)
 		return problem{Title: http.StatusText(status), Status: status, Code: string(f.Kind), Detail: f.Detail, Pointer: f.Pointer}
 	}
+	if newer, ok := errors.AsType[*store.NewerError](err); ok {
+		return refusal(http.StatusServiceUnavailable, "%v", newer)
+	}
+	if errors.As(err, new(*store.UnavailableError)) {
+		return refusal(http.StatusServiceUnavailable,
+			"the store of models is unavailable: try again shortly. A write may have been made all the same, so send a batch again under its Idempotency-Key")
+	}
 	if errors.Is(err, errCallerGone) || errors.Is(err, context.Canceled) {
 		return problem{Status: statusCallerGone, Code: "caller_gone"}
 	}
@@ -59,6 +67,12 @@ func statusOf(kind fault.Kind) int {
 		return http.StatusBadRequest
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
+	case fault.NotFound:
+		return http.StatusNotFound
+	case fault.Conflict:
+		return http.StatusConflict
+	case fault.PreconditionFailed:
+		return http.StatusPreconditionFailed
 	default:
 		return http.StatusUnprocessableEntity
 	}

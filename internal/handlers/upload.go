@@ -30,38 +30,56 @@ func uploadFields() directFields[*regressionRequest] {
 	return fields
 }
 
+func (x *exchange) isUpload() bool {
+	mediaType, _ := splitMediaType(x.r.Header.Get("Content-Type"))
+	return mediaType == mediaUpload
+}
+
 // fromUpload reads a regression whose data are a file, and leaves any other body to otherwise.
 func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) readFunc {
-	limits := &s.settings.Limits
-	return func(x *exchange) (request, error) {
-		mediaType, parameters, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")) // Without a boundary, the first part fails.
-		if mediaType != mediaUpload {
+	return func(x *exchange) (result request, err error) {
+		if !x.isUpload() {
 			return otherwise(x)
 		}
-		sent, err := x.body(limits.UploadBytes, "max-upload-bytes", fault.InvalidRequest)
-		if err != nil {
-			return nil, err
-		}
-		ctx, cancel := context.WithCancelCause(x.r.Context())
-		defer cancel(nil)
-		clock := newUploadClock(sent, s.settings.ComputeDeadline, func() { cancel(s.errDeadline) })
-		defer clock.timer.Stop()
-		const bufferBytes = 64 << 10 // The multipart reader asks for too little at a time.
-		body, err := x.decompress(bufio.NewReaderSize(clock, bufferBytes), limits)
-		if err != nil {
-			return nil, err
-		}
-		u := upload{multipart.NewReader(body, parameters["boundary"]), d, limits}
-		r, err := u.read(ctx)
-		if errors.Is(err, context.Canceled) {
-			return nil, context.Cause(ctx)
-		}
-		if err != nil && problemFor(err).Code == string(fault.TooLarge) {
-			return nil, err
-		}
-		_, _ = io.Copy(io.Discard, sent) // Many clients read no reply until they have sent everything.
-		return r, err
+		var r *regressionRequest
+		err = s.readUpload(x, upload{
+			state: func(text []byte) (err error) {
+				r, err = d.decode(text)
+				return err
+			},
+			take: func(ctx context.Context, file io.Reader) (err error) {
+				result, err = r.withFile(ctx, file, &s.settings.Limits)
+				return err
+			},
+		})
+		return result, err
 	}
+}
+
+func (s *Service) readUpload(x *exchange, u upload) error {
+	limits := &s.settings.Limits
+	sent, err := x.body(limits.UploadBytes, "max-upload-bytes", fault.InvalidRequest)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(x.r.Context())
+	defer cancel(nil)
+	clock := newUploadClock(sent, s.settings.ComputeDeadline, func() { cancel(s.errDeadline) })
+	defer clock.timer.Stop()
+	const bufferBytes = 64 << 10 // The multipart reader asks for too little at a time.
+	body, err := x.decompress(bufio.NewReaderSize(clock, bufferBytes), limits)
+	if err != nil {
+		return err
+	}
+	_, parameters, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")) // Without a boundary, the first part fails.
+	err = u.read(ctx, multipart.NewReader(body, parameters["boundary"]), limits)
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	if err == nil || problemFor(err).Code != string(fault.TooLarge) {
+		_, _ = io.Copy(io.Discard, sent) // Many clients read no reply until they have sent everything.
+	}
+	return err
 }
 
 // uploadClock times the computing on a body, and so stands still while the network is awaited.
@@ -84,11 +102,11 @@ func (c *uploadClock) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// upload is a multipart body: a file, and a request or a formula.
+// upload is what a route does with a multipart body: a file, and a request or a formula.
 type upload struct {
-	parts   *multipart.Reader
-	decoder *decoder[regressionRequest]
-	limits  *limit.Limits
+	state         func(request []byte) error
+	take          func(ctx context.Context, file io.Reader) error // It follows state,
+	stateOptional bool                                            // unless it has no need of it.
 }
 
 func errParts(format string, args ...any) error {
@@ -97,60 +115,59 @@ func errParts(format string, args ...any) error {
 }
 
 // read takes the file as it arrives if the model came first, and otherwise stores it until the model comes.
-func (u *upload) read(ctx context.Context) (request, error) {
-	var r *regressionRequest
+func (u *upload) read(ctx context.Context, parts *multipart.Reader, limits *limit.Limits) error {
 	var stored *table.Spool
-	var result request
+	var stated, taken bool
 	for {
-		p, err := u.parts.NextPart()
+		p, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // One that is wrapped is an early end.
 			break
 		} else if err != nil {
-			return nil, blameParts(err)
+			return blameParts(err)
 		}
 		switch name := p.FormName(); {
-		case name == "data" && (stored != nil || result != nil):
+		case name == "data" && (stored != nil || taken):
 			err = errParts("the upload has two files")
-		case name == "data" && r != nil:
-			result, err = r.withFile(ctx, part{p}, u.limits)
+		case name == "data" && (stated || u.stateOptional):
+			taken, err = true, u.take(ctx, part{p})
 		case name == "data":
 			if stored, err = table.NewSpool(part{p}); err == nil {
 				defer stored.Close()
 			}
 		case name != "request" && name != "formula":
 			err = errParts("the upload has an unknown part %s", fault.Quote(name))
-		case r != nil:
+		case stated:
 			err = errParts("the upload states its model twice")
 		default:
-			r, err = u.decode(part{p})
+			stated, err = true, u.decode(part{p}, limits)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	switch {
-	case r == nil:
-		return nil, errParts("the upload has no model")
+	case !stated && !u.stateOptional:
+		return errParts("the upload has no model")
 	case stored != nil:
-		return r.withFile(ctx, stored, u.limits)
-	case result == nil:
-		return nil, errParts("the upload has no file")
+		return u.take(ctx, stored)
+	case !taken:
+		return errParts("the upload has no file")
 	}
-	return result, nil
+	return nil
 }
 
 // decode reads the part request, or the part formula as a request with nothing else.
-func (u *upload) decode(p part) (*regressionRequest, error) {
-	text, err := io.ReadAll(limit.Reader(p, u.limits.JSONBytes, "max-json-bytes"))
+func (u *upload) decode(p part, limits *limit.Limits) error {
+	text, err := io.ReadAll(limit.Reader(p, limits.JSONBytes, "max-json-bytes"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if p.FormName() == "formula" {
 		if text, err = json.Marshal(map[string]string{"formula": string(text)}); err != nil {
-			return nil, fault.New(fault.InvalidFormula, "/formula", "the formula is not UTF-8: send it in that encoding")
+			return fault.New(fault.InvalidFormula, "/formula", "the formula is not UTF-8: send it in that encoding")
 		}
 	}
-	return u.decoder.decode(text)
+	return u.state(text)
 }
 
 // part is a part whose errors are all fit for the caller.

@@ -18,7 +18,7 @@ type newRows struct {
 }
 
 func errMissingInNewRow(pointer, name string, row int) error {
-	return fault.New(fault.InvalidData, pointer, "%s is missing in row %d of predict: fill it in, or remove the row", fault.Quote(name), row+1)
+	return fault.New(fault.InvalidData, pointer, "%s is missing in new row %d: fill it in, or remove the row", fault.Quote(name), row+1)
 }
 
 func (r *newRows) read(fromPrior bool) {

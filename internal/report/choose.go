@@ -21,8 +21,18 @@ type Choice struct {
 	Warnings      []Warning `json:"warnings,omitempty"`
 }
 
-// Choose picks among the query's rows to predict, by their expected response times goalSign.
-func Choose(ctx context.Context, m *model.Model, q *Query, goalSign float64, probabilities bool, limits *limit.Limits) (*Choice, error) {
+// Chooser says how to choose.
+type Chooser struct {
+	Least         bool // the lowest expected response is best
+	Probabilities bool
+}
+
+// Choose picks among the query's rows to predict.
+func (c Chooser) Choose(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits) (*Choice, error) {
+	goalSign := 1.0
+	if c.Least {
+		goalSign = -1
+	}
 	draws := cmp.Or(q.Sampling.Draws, defaultDraws)
 	if err := limit.Check(draws, limits.Draws, "max-draws", "draws", "/sampling/draws"); err != nil {
 		return nil, err
@@ -37,7 +47,7 @@ func Choose(ctx context.Context, m *model.Model, q *Query, goalSign float64, pro
 	}
 	wins := make([]float64, len(p.predictions))
 	choice := &Choice{Seed: p.seed, Method: string(p.posterior.Method), Warnings: p.regionWarnings()}
-	if err := p.eachWinner(ctx, goalSign, limits, func(row int) { choice.Index = row }); err != nil || !probabilities {
+	if err := p.eachWinner(ctx, goalSign, limits, func(row int) { choice.Index = row }); err != nil || !c.Probabilities {
 		return choice, err
 	}
 

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
@@ -40,17 +41,23 @@ func (s *Store) Export(ctx context.Context, name string, withKeys bool) (e *Expo
 	return e, err
 }
 
+// ReadKeys reads an export's keys.
+func ReadKeys(value jsontext.Value, pointer string) ([]Key, error) {
+	var keys []Key
+	sound, seen := json.Unmarshal(value, &keys, json.RejectUnknownMembers(true)) == nil, map[string]bool{}
+	for _, key := range keys {
+		sound, seen[key.ID] = sound && ValidKey(key.ID) && ValidKey(key.Digest) && !seen[key.ID], true
+	}
+	if !sound {
+		return nil, fault.New(fault.InvalidData, pointer, "a key is damaged or repeated: send the export unchanged")
+	}
+	return keys, nil
+}
+
 // Import stores an export, whose definition the caller has validated and started as running. It reports whether the name is new.
 func (s *Store) Import(ctx context.Context, name string, running *model.Running, e *Export, how Replacement) (*Model, bool, error) {
 	if e.Format > model.Format {
 		return nil, false, fault.New(fault.InvalidData, "/format", "the export has format %d, and this server knows only up to %d: import it into a newer Credence", e.Format, model.Format)
-	}
-	seen := make(map[string]bool, len(e.Keys))
-	for i, key := range e.Keys {
-		if !ValidKey(key.ID) || !ValidKey(key.Digest) || seen[key.ID] {
-			return nil, false, fault.New(fault.InvalidData, fault.Pointer("/keys", i), "the key is damaged or repeated: send the export unchanged")
-		}
-		seen[key.ID] = true
 	}
 	running, err := running.DecodeData(ctx, e.Data)
 	if err == nil {

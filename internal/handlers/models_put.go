@@ -1,0 +1,162 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/fault"
+	"credence/internal/model"
+	"credence/internal/store"
+	"credence/internal/table"
+)
+
+// definitionRequest is a regression request, with levels. What it says to report is not stored.
+type definitionRequest struct {
+	regressionRequest
+	Levels map[string][]string `json:"-"`
+}
+
+func definitionFields(fields directFields[*regressionRequest]) directFields[*definitionRequest] {
+	all := within(fields, "", func(r *definitionRequest) *regressionRequest { return &r.regressionRequest })
+	all["/levels"] = direct(table.ReadLevels, func(r *definitionRequest) *map[string][]string { return &r.Levels })
+	return all
+}
+
+func (r *definitionRequest) start() (*model.Running, error) {
+	return model.Definition{Spec: r.Spec, Levels: r.Levels}.Start()
+}
+
+// replacement reads the path's name, and what to do with a model that has it.
+func (x *exchange) replacement() (name string, how store.Replacement, err error) {
+	name, errName := x.modelName()
+	reset, errReset := x.flag("reset", false)
+	keep, errKeep := x.flag("keep_data", false)
+	if reset && keep {
+		err = fault.New(fault.InvalidRequest, "", "reset discards the data, and keep_data keeps them: give one")
+	}
+	return name, store.Replacement{Condition: x.condition(), Reset: reset, KeepData: keep}, cmp.Or(errName, errReset, errKeep, err)
+}
+
+func (s *Service) putModel(d *decoders) handler {
+	limits := &s.settings.Limits
+	return func(x *exchange) error {
+		name, how, err := x.replacement()
+		if err != nil {
+			return err
+		}
+		var running *model.Running
+		var first *model.Data
+		sent := newDigest(true)
+		if x.isUpload() {
+			err = s.readUpload(x, upload{
+				state: func(text []byte) error {
+					r, err := d.definitionUpload.decode(text)
+					if err == nil {
+						running, err = r.start()
+					}
+					return err
+				},
+				take: func(ctx context.Context, file io.Reader) (err error) {
+					first, err = running.FoldFile(ctx, sent.reading(file), limits)
+					return cmp.Or(err, sent.finish())
+				},
+			})
+		} else {
+			running, first, err = s.readDefinition(x, d.definition, sent)
+		}
+		if err != nil {
+			return err
+		}
+
+		ctx, cancel := s.withDeadline(x.r.Context())
+		defer cancel()
+		origin := ""
+		if first != nil {
+			origin = sent.String()
+			running, err = running.With(ctx, []model.Batch{{Data: first, Discount: 1}}, limits)
+		}
+		if err == nil {
+			err = running.Check(ctx, limits)
+		}
+		if err != nil {
+			return causeOf(ctx, err)
+		}
+		m, created, err := s.store.Put(ctx, name, running, origin, how)
+		if err != nil {
+			return err
+		}
+		return x.describe(m, created)
+	}
+}
+
+// readDefinition returns a model with no data, and any first batch.
+func (s *Service) readDefinition(x *exchange, d *decoder[definitionRequest], sent *digest) (running *model.Running, first *model.Data, err error) {
+	r, err := decodeBody(s, x, d, sent.addData)
+	if err != nil {
+		return nil, nil, err
+	}
+	if running, err = r.start(); err != nil || r.source() == (model.Source{}) {
+		return running, nil, err
+	}
+	first, err = s.fold(x, running, r.source())
+	return running, first, err
+}
+
+func (s *Service) exportModel(x *exchange) error {
+	name, errName := x.modelName()
+	withKeys, err := x.flag("keys", true)
+	if err := cmp.Or(errName, err); err != nil {
+		return err
+	}
+	e, err := s.store.Export(x.r.Context(), name, withKeys)
+	if err != nil {
+		return err
+	}
+	x.setTag(e.Tag)
+	return x.replyJSON(http.StatusOK, e)
+}
+
+// importRequest is a store.Export whose definition is read as a request's is.
+type importRequest struct {
+	Format     int               `json:"format"`
+	Definition definitionRequest `json:"definition"`
+	Origin     string            `json:"origin"`
+	Data       jsontext.Value    `json:"-"`
+	Keys       []store.Key       `json:"-"`
+}
+
+func importFields() directFields[*importRequest] {
+	fields := within(definitionFields(uploadFields()), "/definition", func(r *importRequest) *definitionRequest { return &r.Definition })
+	fields["/data"] = direct(func(value jsontext.Value, _ string) (jsontext.Value, error) { return value.Clone(), nil },
+		func(r *importRequest) *jsontext.Value { return &r.Data })
+	fields["/keys"] = direct(store.ReadKeys, func(r *importRequest) *[]store.Key { return &r.Keys })
+	return fields
+}
+
+func (s *Service) importModel(d *decoder[importRequest]) handler {
+	return func(x *exchange) error {
+		name, how, err := x.replacement()
+		if err != nil {
+			return err
+		}
+		r, err := decodeBody(s, x, d, nil)
+		if err != nil {
+			return err
+		}
+		running, err := r.Definition.start()
+		if err != nil {
+			return err
+		}
+		ctx, cancel := s.withDeadline(x.r.Context())
+		defer cancel()
+		m, created, err := s.store.Import(ctx, name, running, &store.Export{Format: r.Format, Data: r.Data, Origin: r.Origin, Keys: r.Keys}, how)
+		if err != nil {
+			return causeOf(ctx, err)
+		}
+		return x.describe(m, created)
+	}
+}
