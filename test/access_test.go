@@ -67,7 +67,7 @@ func TestAReboundNameIsRefused(t *testing.T) {
 		assert.Contains(t, r.at("detail"), "CREDENCE_ALLOWED_HOSTS")
 		c.get("/metrics", "Host", host).refused(http.StatusForbidden, "forbidden")
 	}
-	for _, host := range []string{"localhost", "LOCALHOST:8080", "[::1]:8080", "stats.example:443"} {
+	for _, host := range []string{"localhost", "LOCALHOST:8080", "[::1]:8080", "upstream", "stats.example:443"} {
 		c.post("/v1/normal", threeValues, "Host", host).ok()
 	}
 	newClient(t, "--tokens=t").post("/v1/normal", threeValues, "Host", "other.example", "Authorization", "Bearer t").ok()

@@ -23,7 +23,7 @@ func (b binary) start(t *testing.T, env []string, flags ...string) (*client, *ex
 	t.Helper()
 	c := &client{t: t, logs: &lockedBuffer{}}
 	process := exec.CommandContext(t.Context(), string(b), flags...)
-	process.Env, process.Stderr = append([]string{"CREDENCE_ADDR=127.0.0.1:0"}, env...), c.logs
+	process.Env, process.Stderr = append([]string{"CREDENCE_ADDR=127.0.0.1:0", "CREDENCE_STORE=" + filepath.Join(t.TempDir(), "models.db")}, env...), c.logs
 	require.NoError(t, process.Start())
 	t.Cleanup(func() { _ = process.Wait() })
 	c.url = "http://" + c.awaitLog(`"addr":"([^"]+)"`)[1]

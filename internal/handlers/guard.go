@@ -76,13 +76,14 @@ func (g *guard) before(handle handler) handler {
 }
 
 // checkHost defeats DNS rebinding, in which a page points its own name at
-// loopback and so passes for the same origin. An IP address cannot be rebound.
+// loopback and so passes for the same origin. No page can own
+// an IP address, or a name without a dot, such as localhost or a gateway's name for its upstream.
 func (g *guard) checkHost(r *http.Request) error {
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); !ok || !local.IP.IsLoopback() {
 		return nil
 	}
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if net.ParseIP(host) != nil || slices.ContainsFunc(g.hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
+	if net.ParseIP(host) != nil || !strings.Contains(host, ".") || slices.ContainsFunc(g.hosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
 		return nil
 	}
 	return refusal(http.StatusForbidden, "this server is not known as %s: use localhost, or add the name to --allowed-hosts (CREDENCE_ALLOWED_HOSTS)", fault.Quote(host))
