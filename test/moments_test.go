@@ -89,7 +89,7 @@ func assertSameFit(t *testing.T, want, got any) {
 		q := g.Parameters[name]
 		assert.InDelta(t, p.Mean, q.Mean, rounding*p.SD+5*math.Hypot(p.MCSE, q.MCSE), name)
 		if p.MCSE == 0 {
-			assert.InEpsilon(t, p.SD, q.SD, rounding, name)
+			assert.InDelta(t, p.SD, q.SD, rounding*p.SD, name)
 		}
 	}
 	for name, tau := range w.PriorUsed.Tau {

@@ -75,7 +75,7 @@ func requireDocumented(tb testing.TB, method, path string, r *reply) {
 		response = document().at("components", "responses", "Problem")
 	}
 	for name := range response.at("headers") {
-		require.Contains(tb, r.header, name)
+		require.Contains(tb, r.header, http.CanonicalHeaderKey(name))
 	}
 	if response["content"] == nil {
 		require.Empty(tb, r.body)

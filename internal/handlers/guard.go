@@ -31,7 +31,7 @@ type guard struct {
 }
 
 func newGuard(access Access) (*guard, error) {
-	g := &guard{origins: http.NewCrossOriginProtection(), hosts: append([]string{"localhost"}, access.AllowedHosts...)}
+	g := &guard{origins: http.NewCrossOriginProtection(), hosts: access.AllowedHosts}
 	for _, origin := range access.TrustedOrigins {
 		if err := g.origins.AddTrustedOrigin(origin); err != nil {
 			return nil, fmt.Errorf("--trusted-origins: %w", err)

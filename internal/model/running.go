@@ -206,7 +206,15 @@ func (r *Running) noData(ctx context.Context, asked *table.Table, limits *limit.
 	for i, v := range parsed.Variables {
 		parsed.Variables[i].Factor = v.Factor || v.Column != "" && !asked.IsNumeric(v.Column)
 	}
-	return emptyData(ctx, &r.Spec, parsed, limits)
+	d, err := emptyData(ctx, &r.Spec, parsed, limits)
+	for v := 0; err == nil && r.Prior.Hierarchical != nil && v < len(d.levels); v++ { // A set cannot be empty.
+		if d.levels[v] != nil {
+			var f table.Factor
+			f, err = asked.Factor(parsed.Variables[v].Column)
+			d.levels[v] = append(d.levels[v], f.Levels...)
+		}
+	}
+	return d, err
 }
 
 // emptyData has no rows, and a factor for each variable that is marked as one.
