@@ -21,6 +21,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    thelper:
+      test: {begin: false} # A test body that runs on each store is no helper.
     testifylint:
       disable:
         - float-compare # Pins and reproducible draws are compared exactly on purpose.

@@ -168,7 +168,7 @@ func TestABanditsRegretFlattensAndFollowsDrift(t *testing.T) {
 	}
 	early, late := play(1), play(1)
 	t.Logf("regret %g in the first %d rounds, and %g in the next", early, rounds, late)
-	require.Less(t, early+late, 2*(1/1+1/0.5)*math.Log(2*rounds))
+	require.Less(t, early+late, 2*(1+1/0.5)*math.Log(2*rounds)) // The gaps are 1 and 0.5.
 	assert.Less(t, late, early/2)
 
 	means[0] = 3

@@ -17,7 +17,7 @@ import (
 // location is a value of --store.
 type location string
 
-func newSQLite(tb testing.TB) location { return location(filepath.Join(tb.TempDir(), "a b?#%.db")) }
+func newSQLite(t *testing.T) location { return location(filepath.Join(t.TempDir(), "a b?#%.db")) }
 
 // newPostgres makes a schema that lasts as long as the test.
 func newPostgres(t *testing.T) location {
