@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -53,6 +54,11 @@ func main() {
 		kong.Description("Serves Bayesian normal and linear models over HTTP. GET /openapi.yaml describes the API."))
 	level, err := zerolog.ParseLevel(c.LogLevel)
 	flags.FatalIfErrorf(err)
+
+	// This is never touched, so it takes no real memory. It counts as live, and so spares
+	// a server whose heap is small from collecting garbage hundreds of times a second.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 
 	logs := newLogBuffer(os.Stderr)
 	err = serve(&c, zerolog.New(logs).Level(level).With().Timestamp().Logger())

@@ -59,9 +59,14 @@ func (s *scanner) row(t *Table, depth int) error {
 	if !s.enter('{') {
 		return s.unexpected(fault.Pointer(t.pointer, t.rows)+t.within, "an object of names and values")
 	}
-	for s.more() {
+	for place := 0; s.more(); place++ {
 		key := s.at
-		c := t.columnFor(s.text())
+		var c *column
+		if name := s.text(); place < len(t.names) && t.names[place] == string(name) { // Rows mostly share an order.
+			c = t.inOrder[place]
+		} else {
+			c = t.columnFor(name)
+		}
 		value, err := s.cell(&t.words, depth)
 		if err != nil {
 			s.at = key

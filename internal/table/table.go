@@ -14,6 +14,7 @@ type Table struct {
 	rows    int
 	names   []string
 	columns map[string]*column
+	inOrder []*column // those that columnFor made, as names has them
 	words   vocabulary
 	pointer string // to the columns or the rows in the request
 	byRow   bool   // whether they came as rows
@@ -117,7 +118,7 @@ func (t *Table) columnFor(name []byte) *column {
 	if c == nil {
 		c = &column{}
 		key := string(name)
-		t.columns[key], t.names = c, append(t.names, key)
+		t.columns[key], t.names, t.inOrder = c, append(t.names, key), append(t.inOrder, c)
 	}
 	return c
 }
