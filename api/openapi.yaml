@@ -53,6 +53,21 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/normal/plot:
+    post:
+      operationId: plotNormal
+      tags: [inference]
+      summary: Plot the posterior of a normal mean and variance
+      parameters:
+        - $ref: "#/components/parameters/PlotKind"
+        - $ref: "#/components/parameters/PlotFormat"
+      requestBody: {$ref: "#/components/requestBodies/Normal"}
+      responses:
+        "200": {$ref: "#/components/responses/Plot"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/regression:
     post:
       operationId: summarizeRegression
@@ -84,6 +99,22 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/Regression"}
       responses:
         "200": {$ref: "#/components/responses/Draws"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/regression/plot:
+    post:
+      operationId: plotRegression
+      tags: [inference]
+      summary: Plot the posterior of a linear model
+      parameters:
+        - $ref: "#/components/parameters/PlotKind"
+        - $ref: "#/components/parameters/PlotFormat"
+        - $ref: "#/components/parameters/PlotX"
+      requestBody: {$ref: "#/components/requestBodies/Regression"}
+      responses:
+        "200": {$ref: "#/components/responses/Plot"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
@@ -274,6 +305,25 @@ paths:
         "422": {$ref: "#/components/responses/Unprocessable"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/plot:
+    post:
+      operationId: plotModel
+      tags: [models]
+      summary: Plot a stored model's posterior
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/PlotKind"
+        - $ref: "#/components/parameters/PlotFormat"
+        - $ref: "#/components/parameters/PlotX"
+      requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
+      responses:
+        "200": {$ref: "#/components/responses/Plot"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoModel"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unprocessable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/models/{name}/choose:
     post:
       operationId: choose
@@ -440,6 +490,25 @@ components:
       in: header
       description: For 7 days, the same key with the same data counts once, and with other data is a 409. Each model has its own keys.
       schema: {type: string, minLength: 1, maxLength: 255}
+    PlotKind:
+      name: kind
+      in: query
+      description: |
+        `intervals`: medians with 50% and 95% intervals. `densities`: each posterior, against its prior where that is proper.
+        `traces`: the chains. `fit`: the response against one predictor, with 95% bands and the data; it needs a regression.
+      schema: {type: string, enum: [intervals, densities, traces, fit], default: intervals}
+    PlotFormat:
+      name: format
+      in: query
+      description: The format of the picture. It overrides `Accept`.
+      schema: {type: string, enum: [svg, png]}
+    PlotX:
+      name: x
+      in: query
+      description: |
+        The predictor of a `fit`; by default the first numeric one. The others are held at typical values.
+        Rows under `predict` set its range and those values.
+      schema: {type: string}
     Format:
       name: format
       in: query
@@ -577,6 +646,18 @@ components:
             request: {contentType: application/json}
 
   responses:
+    Plot:
+      description: A picture of the parameters that `select` picks, and the derived values. It has room for 40 intervals or 12 panels, and says if it leaves any out.
+      headers:
+        X-Request-Id: {$ref: "#/components/headers/RequestId"}
+        Credence-Seed:
+          description: The seed, which gives this picture again.
+          schema: {type: integer, format: int64}
+      content:
+        image/svg+xml:
+          schema: {type: string, format: binary}
+        image/png:
+          schema: {type: string, format: binary}
     Draws:
       description: |
         One row for each draw: `.chain` and `.iteration` (both from 1), then the parameters, the derived values and the

@@ -27,6 +27,7 @@ type exchange struct {
 	w            http.ResponseWriter
 	r            *http.Request
 	stallTimeout time.Duration
+	wantsRows    bool // the reply shows an upload's rows, which folding would lose
 
 	status  int                  // 0 until the reply has begun
 	written int64                // bytes of the reply's body

@@ -62,6 +62,7 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	} {
 		s.post(route, s.summary(read))
 		s.post(route+"/draws", s.draws(read))
+		s.post(route+"/plot", s.plot(read))
 	}
 	s.post("/v1/batch", s.batch(d.batchLine, map[string]decodeFunc{"/v1/normal": decoding(d.normal), "/v1/regression": decoding(d.regression)}))
 	s.routeModels(d)

@@ -29,6 +29,7 @@ func (s *Service) routeModels(d *decoders) {
 	s.post(modelRoute+"/observations", s.observe(d))
 	s.post(modelRoute+"/summary", s.summary(s.fromStore(d.storedQuery)))
 	s.post(modelRoute+"/draws", s.draws(s.fromStore(d.storedQuery)))
+	s.post(modelRoute+"/plot", s.plot(s.fromStore(d.storedQuery)))
 	s.post(modelRoute+"/choose", s.choose(d.choice))
 }
 

@@ -63,7 +63,7 @@ func (r *regressionRequest) source() model.Source {
 
 func (r *regressionRequest) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
 	if r.By != "" {
-		return nil, fault.New(fault.InvalidRequest, "/by", "by fits many models, which a stream of draws or a line of a batch cannot hold: send it to /v1/regression")
+		return nil, fault.New(fault.InvalidRequest, "/by", "by fits many models, which a plot, a stream of draws or a line of a batch cannot hold: send it to /v1/regression")
 	}
 	r.Rows = r.source()
 	data, err := model.Fold(ctx, &r.Spec, r.Rows, limits)

@@ -48,7 +48,7 @@ func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) 
 				return err
 			},
 			take: func(ctx context.Context, file io.Reader) (err error) {
-				result, err = r.withFile(ctx, file, &s.settings.Limits)
+				result, err = r.withFile(ctx, file, x.wantsRows, &s.settings.Limits)
 				return err
 			},
 		})
@@ -191,8 +191,8 @@ func blameParts(err error) error {
 }
 
 // withFile gives the request its data. It keeps the file's rows only where they are needed.
-func (r *regressionRequest) withFile(ctx context.Context, file io.Reader, limits *limit.Limits) (_ request, err error) {
-	if r.NeedsRows() || r.By != "" || r.Check != nil {
+func (r *regressionRequest) withFile(ctx context.Context, file io.Reader, wantsRows bool, limits *limit.Limits) (_ request, err error) {
+	if wantsRows || r.NeedsRows() || r.By != "" || r.Check != nil {
 		r.Data.Table, err = model.ReadFile(ctx, &r.Spec, file, r.By, limits)
 		return r, err
 	}

@@ -27,6 +27,7 @@ type plan struct {
 	hypotheses  [][]expression.Comparison
 	contest     *contest // nil where nothing is compared
 	checker     *checker // nil where the fit is not checked
+	omitted     int      // the outputs that a picture has no room for
 
 	draws, chains int
 	seed          uint64
@@ -100,6 +101,9 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	}
 	if err := cmp.Or(p.listParameters(scales, q.Select), p.readHypotheses(q.Hypotheses, limits), p.readCompare(q.Compare, limits)); err != nil {
 		return nil, err
+	}
+	if q.room > 0 {
+		p.makeRoom(q)
 	}
 	return p, nil
 }

@@ -18,6 +18,8 @@ type Query struct {
 	Select     []string        `json:"select"`
 	Explain    bool            `json:"explain"`
 	Sampling   Sampling        `json:"sampling"`
+
+	room int // the most values that a picture shows; 0 where there is no picture
 }
 
 // Sampling says how to draw. Zero values stand for the defaults.

@@ -49,7 +49,7 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	}
 	s := &summarizer{plan: p, probabilities: defaultQuantiles, keys: defaultKeys, summary: &Summary{
 		Method: string(p.posterior.Method), N: m.N, Dropped: m.Dropped,
-		LogMarginalLikelihood: Number(logEvidence), Warnings: p.warnings(),
+		LogMarginalLikelihood: Number(logEvidence), Warnings: p.warnings(), omitted: p.omitted,
 	}}
 	if q.Quantiles != nil {
 		s.probabilities, s.keys = q.Quantiles, quantileKeys(q.Quantiles)

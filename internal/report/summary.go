@@ -20,6 +20,8 @@ type Summary struct {
 	Explain               *Explanation      `json:"explain,omitempty"`
 	Warnings              []Warning         `json:"warnings"`
 	Proposals             Proposals         `json:"-"`
+
+	omitted int // the values that a picture has no room for
 }
 
 // Number is a figure that may not exist. NaN and the infinities are written as null.

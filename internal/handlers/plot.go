@@ -1,0 +1,67 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"credence/internal/fault"
+	"credence/internal/limit"
+	"credence/internal/model"
+	"credence/internal/plot"
+	"credence/internal/report"
+)
+
+var (
+	plotOffers  = []offer{{name: "svg", mediaType: "image/svg+xml"}, {name: "png", mediaType: "image/png"}}
+	plotWriters = []func(*plot.Figure, io.Writer) error{(*plot.Figure).WriteSVG, (*plot.Figure).WritePNG}
+	plotKinds   = map[string]func(*report.View) *plot.Figure{
+		"intervals": plot.Intervals, "densities": plot.Densities, "traces": plot.Traces, "fit": plot.Fit,
+	}
+)
+
+func (s *Service) plot(read readFunc) handler {
+	return func(x *exchange) error {
+		chosen, err := negotiate(x.r, plotOffers)
+		if err != nil {
+			return err
+		}
+		parameters := x.r.URL.Query()
+		kind := cmp.Or(parameters.Get("kind"), "intervals")
+		if plotKinds[kind] == nil {
+			return fault.New(fault.InvalidRequest, "", "?kind= is %s: use intervals, densities, traces or fit", fault.Quote(kind))
+		}
+		x.wantsRows = kind == "fit"
+		r, err := read(x)
+		if err != nil {
+			return err
+		}
+		start := time.Now()
+		ctx, cancel := s.withDeadline(x.r.Context())
+		defer cancel()
+		view, err := compute(ctx, &s.settings.Limits, r, func(ctx context.Context, m *model.Model, q *report.Query, limits *limit.Limits) (*report.View, error) {
+			switch kind {
+			case "intervals":
+				return report.ViewIntervals(ctx, m, q, plot.MostIntervals, limits)
+			case "fit":
+				return report.ViewFit(ctx, m, q, parameters.Get("x"), limits)
+			}
+			return report.ViewSeries(ctx, m, q, plot.MostPanels, limits)
+		})
+		if err != nil {
+			return err
+		}
+		s.metrics.observeInference(view.Method, start, view.Proposals)
+		body := newBuffer()
+		defer release(body)
+		if err := plotWriters[chosen](plotKinds[kind](view), body); err != nil {
+			return fmt.Errorf("drawing a plot: %w", err)
+		}
+		x.w.Header().Set("Credence-Seed", strconv.FormatUint(r.query().Sampling.Seed, 10))
+		return x.reply(http.StatusOK, plotOffers[chosen].mediaType, body.Bytes())
+	}
+}
