@@ -10,6 +10,8 @@ info:
     A body is read as JSON when its `Content-Type` is `application/json`, ends in `+json`, is absent, or is
     curl's default, so `curl -d @request.json` works. Any body may have `Content-Encoding: gzip`. A whole number may be written as `1e6` or `4000.0`.
     Sizes have no maxima here, because they are the server's settings: a request over one gets a 413 that names it.
+    A server that is busy answers 503 with `Retry-After`. On any route, the header `Credence-Deadline` gives the seconds that the request may compute,
+    such as `2.5`, if that is less than the server allows; past them it gets a 413.
     Every reply has an `X-Request-Id`, which is the request's own if that is up to 128 letters, digits and `-_.:=+/`.
 servers:
   - url: http://127.0.0.1:8080

@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"credence/internal/handlers"
+	"credence/internal/limit"
 )
 
 type config struct {
@@ -40,7 +41,7 @@ func (c *config) Validate(flags *kong.Context) error {
 		if !flag.Target.CanInt() {
 			continue
 		}
-		mayBeZero := flag.Name == "shutdown-delay" || flag.Name == "shutdown-grace"
+		mayBeZero := flag.Name == "shutdown-delay" || flag.Name == "shutdown-grace" || !flag.HasDefault
 		if value := flag.Target.Int(); value < 0 || value == 0 && !mayBeZero {
 			return fmt.Errorf("--%s cannot be %v: give a positive value", flag.Name, flag.Target)
 		}
@@ -60,6 +61,7 @@ func main() {
 	ballast := make([]byte, 16<<20)
 	defer runtime.KeepAlive(ballast)
 
+	limit.FitContainer()
 	logs := newLogBuffer(os.Stderr)
 	err = serve(&c, zerolog.New(logs).Level(level).With().Timestamp().Logger())
 	logs.flush()

@@ -26,6 +26,7 @@ const (
 	NotFound              Kind = "not_found"
 	Conflict              Kind = "conflict"
 	PreconditionFailed    Kind = "precondition_failed"
+	Busy                  Kind = "service_unavailable" // The mend is to try again.
 )
 
 // Error is a fault in a request.

@@ -34,7 +34,7 @@ func (s *Service) batch(decoder *decoder[batchLine], routes map[string]decodeFun
 	return func(x *exchange) error {
 		body := newBuffer()
 		defer release(body)
-		if err := x.readJSON(body, &s.settings.Limits); err != nil {
+		if err := x.readJSON(body); err != nil {
 			return err
 		}
 		var lines [][]byte
@@ -46,17 +46,17 @@ func (s *Service) batch(decoder *decoder[batchLine], routes map[string]decodeFun
 				return err
 			}
 		}
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
-		return s.answerEach(ctx, x, len(lines), func(i int) (jsontext.Value, request, error) {
-			line, err := decoder.decode(lines[i])
+		return s.answerEach(ctx, x, len(lines), func(i int, limits *limit.Limits) (jsontext.Value, request, error) {
+			line, err := decoder.decode(lines[i], limits)
 			if err != nil {
 				return idOf(lines[i]), nil, err
 			}
 			if line.ID == nil {
 				line.ID = strconv.AppendInt(nil, int64(i+1), 10)
 			}
-			r, err := routes[line.Path](line.Request)
+			r, err := routes[line.Path](line.Request, limits)
 			return line.ID, r, err
 		})
 	}
@@ -80,10 +80,16 @@ func idOf(line []byte) jsontext.Value {
 
 // answerEach streams the summaries of many requests, in order, working on all
 // cores. One that fails, or that the deadline overtakes, fails alone.
-func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member func(i int) (id jsontext.Value, r request, err error)) error {
+func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member func(i int, limits *limit.Limits) (id jsontext.Value, r request, err error)) error {
 	const mostTogether, leastTurns = 64, 32 // Small models go in runs, to spare a system call for each.
 	workers := runtime.GOMAXPROCS(0)
 	run := max(1, min(count/workers/leastTurns, mostTogether))
+	const mostLight = 32
+	if count > mostLight {
+		if err := x.limits.Account.Heavy(); err != nil {
+			return err
+		}
+	}
 	x.beginStream(mediaNDJSON, errorLine)
 	return parallel.InOrder(x.r.Context(), (count+run-1)/run, workers, func() parallel.Step {
 		var lines, response bytes.Buffer
@@ -93,11 +99,14 @@ func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member
 				id, status := jsontext.Value("null"), http.StatusOK
 				response.Reset()
 				err := recovering(func() (err error) {
+					limits := x.limits
+					limits.Account = x.limits.Account.Part()
+					defer limits.Account.Close()
 					var r request
-					if id, r, err = member(i); err != nil || ctx.Err() != nil {
+					if id, r, err = member(i, &limits); err != nil || ctx.Err() != nil {
 						return cmp.Or(err, context.Cause(ctx))
 					}
-					return s.summarize(ctx, r, &response)
+					return s.summarize(ctx, &limits, r, &response)
 				})
 				if err != nil {
 					p := problemFor(err)

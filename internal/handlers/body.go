@@ -16,8 +16,7 @@ import (
 
 const mediaJSON = "application/json"
 
-// mostPooled is the size of the largest buffer worth keeping, and of the most
-// that is allocated on the word of a Content-Length.
+// mostPooled is the size of the largest buffer worth keeping.
 const mostPooled = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -48,10 +47,10 @@ func fromJSON[T any, R interface {
 func decodeBody[T any](s *Service, x *exchange, d *decoder[T], see func(body []byte) error) (*T, error) {
 	body := newBuffer()
 	defer release(body)
-	if err := x.readJSON(body, &s.settings.Limits); err != nil {
+	if err := x.readJSON(body); err != nil {
 		return nil, err
 	}
-	r, err := d.decode(body.Bytes())
+	r, err := d.decode(body.Bytes(), &x.limits)
 	if err == nil && see != nil {
 		err = see(bytes.TrimPrefix(body.Bytes(), byteOrderMark))
 	}
@@ -59,7 +58,8 @@ func decodeBody[T any](s *Service, x *exchange, d *decoder[T], see func(body []b
 }
 
 // readJSON reads the request's body into b, if it claims to be JSON and is within the limit.
-func (x *exchange) readJSON(b *bytes.Buffer, limits *limit.Limits) error {
+func (x *exchange) readJSON(b *bytes.Buffer) error {
+	limits := &x.limits
 	if err := checkIsJSON(x.r.Header); err != nil {
 		return err
 	}
@@ -71,9 +71,34 @@ func (x *exchange) readJSON(b *bytes.Buffer, limits *limit.Limits) error {
 	if err != nil {
 		return err
 	}
-	b.Grow(int(min(max(x.r.ContentLength, 0), mostPooled)) + bytes.MinRead)
-	_, err = b.ReadFrom(limit.Reader(body, limits.JSONBytes, "max-json-bytes"))
+	err = readReserving(b, limit.Reader(body, limits.JSONBytes, "max-json-bytes"), x.r.ContentLength, limits.Account)
+	if err != nil && problemFor(err).Status == http.StatusServiceUnavailable {
+		*b = bytes.Buffer{}
+		limits.Account.Close()
+		_, _ = io.Copy(io.Discard, sent) // Many clients read no reply until they have sent everything.
+	}
+	x.received = time.Now()
 	return err
+}
+
+// readReserving reads all of r into b. It reserves memory as the bytes come, so a length that is only expected costs little.
+func readReserving(b *bytes.Buffer, r io.Reader, expected int64, account *limit.Account) error {
+	const first, growth = 16 << 10, 4
+	for size := int64(first); ; size *= growth {
+		held := int64(b.Len())
+		if held <= expected {
+			size = min(size, expected+1)
+		}
+		if err := account.Reserve(float64(held+size), "body", ""); err != nil {
+			return err
+		}
+		if int64(b.Cap()) < size+bytes.MinRead { // Grow would round up.
+			*b = *bytes.NewBuffer(append(make([]byte, 0, size+bytes.MinRead), b.Bytes()...))
+		}
+		if n, err := b.ReadFrom(io.LimitReader(r, size-held)); err != nil || n < size-held {
+			return err
+		}
+	}
 }
 
 // body returns the body as it is sent, up to a limit. One that is cut short is a fault of the given kind.
@@ -100,11 +125,19 @@ type patientBody struct {
 	*exchange
 	cutShort fault.Kind
 	bytes    int64
+	waited   time.Duration
 }
 
 func (b *patientBody) Read(p []byte) (int, error) {
+	const stalls, leastRate = 10, 64 << 10 // After so many stalls' worth of waiting, a body must keep up so many bytes a second.
+	start := time.Now()
+	b.limits.Account.Pause()
 	n, err := b.r.Body.Read(p)
+	b.limits.Account.Resume()
+	b.waited += time.Since(start)
 	switch b.bytes += int64(n); {
+	case err == nil && b.waited.Seconds() > stalls*b.stallTimeout.Seconds()+float64(b.bytes)/leastRate:
+		err = refusal(http.StatusRequestTimeout, "only %d bytes of the body came in %v: send it faster", b.bytes, b.waited.Round(time.Millisecond))
 	case err == nil:
 		b.awaitBody()
 	case errors.Is(err, os.ErrDeadlineExceeded):

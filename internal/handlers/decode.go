@@ -21,12 +21,20 @@ import (
 // seed, which it would round. The schema sees only an array's type, so its reader checks the items.
 type directFields[R any] map[string]directField[R]
 
-type directField[R any] func(request R, value jsontext.Value, pointer string) error
+type directField[R any] func(request R, value jsontext.Value, pointer string, limits *limit.Limits) error
 
 // direct joins a reader to the place in a request where its result goes.
 func direct[R, T any](read func(jsontext.Value, string) (T, error), place func(R) *T) directField[R] {
-	return func(request R, value jsontext.Value, pointer string) (err error) {
+	return func(request R, value jsontext.Value, pointer string, _ *limit.Limits) (err error) {
 		*place(request), err = read(value, pointer)
+		return err
+	}
+}
+
+// directTable is direct for a table, whose columns have a limit.
+func directTable[R, T any](read func(jsontext.Value, string, int64) (T, error), place func(R) *T) directField[R] {
+	return func(request R, value jsontext.Value, pointer string, limits *limit.Limits) (err error) {
+		*place(request), err = read(value, pointer, limits.Columns)
 		return err
 	}
 }
@@ -35,7 +43,9 @@ func direct[R, T any](read func(jsontext.Value, string) (T, error), place func(R
 func within[W, P any](fields directFields[P], prefix string, part func(W) P) directFields[W] {
 	lifted := make(directFields[W], len(fields))
 	for pointer, read := range fields {
-		lifted[prefix+pointer] = func(whole W, value jsontext.Value, pointer string) error { return read(part(whole), value, pointer) }
+		lifted[prefix+pointer] = func(whole W, value jsontext.Value, pointer string, limits *limit.Limits) error {
+			return read(part(whole), value, pointer, limits)
+		}
 	}
 	return lifted
 }
@@ -61,10 +71,20 @@ func newDecoder[T any](schemas *api.Schemas, name string, fields directFields[*T
 var byteOrderMark = []byte("\uFEFF")
 
 // decode returns a request, with a seed if it is of a kind that takes one.
-func (d *decoder[T]) decode(body []byte) (*T, error) {
+func (d *decoder[T]) decode(body []byte, limits *limit.Limits) (*T, error) {
 	body = bytes.TrimPrefix(body, byteOrderMark)
+	if err := limits.Account.Reserve(decodedBytes(body), "decoded body", ""); err != nil {
+		return nil, err
+	}
 	outline, err := readOutline(body, d.paths, d.mostValues)
-	if errors.Is(err, errTooManyValues) {
+	overflows := errors.Is(err, errTooManyValues)
+	if err == nil || overflows {
+		const perValue = 1 << 10 // The validator keeps a tree of errors for each value that does not fit.
+		if err := limits.Account.Reserve(perValue*float64(outline.boxed), "validation", ""); err != nil {
+			return nil, err
+		}
+	}
+	if overflows {
 		return nil, d.refuseOverflow(outline)
 	}
 	if err != nil {
@@ -82,23 +102,30 @@ func (d *decoder[T]) decode(body []byte) (*T, error) {
 		return nil, fmt.Errorf("decoding a request that fits the schema: %w", err)
 	}
 	for _, field := range outline.direct {
-		if err := d.fields[field.pointer](r, body[field.start:field.end], field.pointer); err != nil {
+		if err := d.fields[field.pointer](r, body[field.start:field.end], field.pointer, limits); err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
 }
 
+// decodedBytes estimates the memory of a body's values, from its punctuation.
+func decodedBytes(body []byte) float64 {
+	const perValue, perArray, perString = 16, 64, 48
+	count := func(mark byte) int { return bytes.Count(body, []byte{mark}) }
+	return float64(len(body) + perValue*count(',') + perArray*count('[') + perString*max(count('"')/2-count(':'), 0))
+}
+
 // decodeFunc turns a body into a request, which shares no memory with it.
-type decodeFunc func(body []byte) (request, error)
+type decodeFunc func(body []byte, limits *limit.Limits) (request, error)
 
 // decoding returns a decoder's decodeFunc.
 func decoding[T any, R interface {
 	*T
 	request
 }](d *decoder[T]) decodeFunc {
-	return func(body []byte) (request, error) {
-		r, err := d.decode(body)
+	return func(body []byte, limits *limit.Limits) (request, error) {
+		r, err := d.decode(body, limits)
 		return R(r), err
 	}
 }

@@ -54,8 +54,8 @@ func (s *Service) draws(read readFunc) handler {
 			return err
 		}
 		start, seed := time.Now(), r.query().Sampling.Seed
-		ctx, cancel := s.withDeadline(x.r.Context())
-		stream, err := compute(ctx, &s.settings.Limits, r, report.NewStream)
+		ctx, cancel := x.withDeadline()
+		stream, err := compute(ctx, &x.limits, r, report.NewStream)
 		if cancel(); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"credence/internal/limit"
 	"credence/internal/store"
 )
 
@@ -27,7 +28,10 @@ type exchange struct {
 	w            http.ResponseWriter
 	r            *http.Request
 	stallTimeout time.Duration
-	wantsRows    bool // the reply shows an upload's rows, which folding would lose
+	wantsRows    bool         // the reply shows an upload's rows, which folding would lose
+	limits       limit.Limits // with the request's account
+	deadline     deadline
+	received     time.Time // when a JSON body had all come
 
 	status  int                  // 0 until the reply has begun
 	written int64                // bytes of the reply's body
@@ -45,7 +49,8 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 	return func(w http.ResponseWriter, r *http.Request) {
 		start, id := time.Now(), requestID(r.Header.Get(requestIDHeader))
 		w.Header().Set(requestIDHeader, id)
-		x := &exchange{w: w, r: r, stallTimeout: s.settings.StallTimeout}
+		x := &exchange{w: w, r: r, stallTimeout: s.settings.StallTimeout, limits: s.settings.Limits, deadline: s.deadline}
+		x.limits.Account = s.budget.Open(r.Context())
 		if r.ContentLength != 0 {
 			x.awaitBody()
 		}
@@ -54,7 +59,7 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 
 		var line *zerolog.Event
 		durations, cut := successes, false
-		if err := recovering(func() error { return handle(x) }); err == nil {
+		if err := recovering(func() error { return x.run(handle) }); err == nil {
 			line = s.log.WithLevel(level)
 		} else {
 			p := problemFor(err)
@@ -72,6 +77,15 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 			panic(http.ErrAbortHandler) // drops the connection, so that no client takes a part for the whole
 		}
 	}
+}
+
+// run answers within the caller's deadline, and then gives back what the request reserved.
+func (x *exchange) run(handle handler) error {
+	defer x.limits.Account.Close()
+	if err := x.deadline.shorten(x.r.Header.Get(deadlineHeader)); err != nil {
+		return err
+	}
+	return handle(x)
 }
 
 // failureLine logs a problem's code but never its detail, which may quote the caller's data.
@@ -123,6 +137,8 @@ func (x *exchange) begin(status int, mediaType string) {
 
 // write sends a part of the body, and gives up on a caller who does not take it in time.
 func (x *exchange) write(part []byte) error {
+	x.limits.Account.Pause()
+	defer x.limits.Account.Resume()
 	// A writer that has no deadlines has no connection to stall.
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(x.stallTimeout))
 	n, err := x.w.Write(part)
@@ -139,6 +155,8 @@ func (x *exchange) send(part []byte) error {
 	if err := x.write(part); err != nil || len(part) >= unbuffered {
 		return err
 	}
+	x.limits.Account.Pause()
+	defer x.limits.Account.Resume()
 	if http.NewResponseController(x.w).Flush() != nil {
 		return errCallerGone
 	}

@@ -22,6 +22,7 @@ import (
 // Settings are the operator's. The tags make each a flag of the server.
 type Settings struct {
 	Limits          limit.Limits   `embed:"" group:"Limits"`
+	Capacity        limit.Capacity `embed:"" group:"Limits"`
 	Store           store.Settings `embed:"" group:"Store"`
 	ComputeDeadline time.Duration  `default:"120s" group:"Limits" help:"Longest that a summary, or the set-up of a stream, may take."`
 	StallTimeout    time.Duration  `default:"60s" group:"Limits" help:"Longest wait for a caller to send more of a request, or to take a block of a reply."`
@@ -40,7 +41,8 @@ type Service struct {
 	router   *chi.Mux
 	draining atomic.Bool
 
-	errDeadline error
+	budget   *limit.Budget
+	deadline deadline
 }
 
 // New returns a service that is ready for requests.
@@ -49,7 +51,8 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{settings: settings, log: log, metrics: newMetrics(), router: chi.NewRouter(), errDeadline: errDeadline(settings.ComputeDeadline)}
+	budget := limit.NewBudget(settings.Capacity)
+	s := &Service{settings: settings, log: log, metrics: newMetrics(budget), router: chi.NewRouter(), budget: budget, deadline: serverDeadline(settings.ComputeDeadline)}
 	if s.guard, err = newGuard(settings.Access); err != nil {
 		return nil, err
 	}

@@ -115,7 +115,7 @@ func FuzzDecode(f *testing.F) {
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, decode := range []decodeFunc{decoding(normal), decoding(regression)} {
-			if _, err := decode(body); err != nil {
+			if _, err := decode(body, limits); err != nil {
 				require.ErrorAs(t, err, new(*fault.Error))
 			}
 		}

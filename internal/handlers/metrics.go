@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"credence/internal/limit"
 	"credence/internal/report"
 )
 
@@ -28,10 +29,13 @@ type metrics struct {
 
 var durationBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120}
 
-func newMetrics() *metrics {
+func newMetrics(budget *limit.Budget) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "credence_memory_budget_bytes", Help: "Memory that requests may reserve."}, budget.Memory)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "credence_memory_reserved_bytes", Help: "Memory that requests have reserved."}, budget.Reserved)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "credence_heavy_requests", Help: "Heavy requests that have a turn to compute."}, budget.Computing)
 	return &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requestDuration: with.NewHistogramVec(prometheus.HistogramOpts{

@@ -28,8 +28,8 @@ func (r *storedQuery) compile(ctx context.Context, limits *limit.Limits) (*model
 // storedQueryFields reads the rows to predict from under the given key.
 func storedQueryFields(rows string) directFields[*storedQuery] {
 	return directFields[*storedQuery]{
-		rows + "/columns": direct(table.FromColumns, func(r *storedQuery) **table.Table { return &r.Predict }),
-		rows + "/rows":    direct(table.FromRows, func(r *storedQuery) **table.Table { return &r.Predict }),
+		rows + "/columns": directTable(table.FromColumnsWithin, func(r *storedQuery) **table.Table { return &r.Predict }),
+		rows + "/rows":    directTable(table.FromRowsWithin, func(r *storedQuery) **table.Table { return &r.Predict }),
 		"/sampling/seed":  direct(seed, func(r *storedQuery) *uint64 { return &r.Sampling.Seed }),
 	}
 }
@@ -46,7 +46,7 @@ func (s *Service) find(x *exchange, r *storedQuery) error {
 
 func (s *Service) fromStore(d *decoder[storedQuery]) readFunc {
 	return func(x *exchange) (request, error) {
-		r, err := d.decode([]byte("{}"))
+		r, err := d.decode([]byte("{}"), &x.limits)
 		if x.r.ContentLength != 0 {
 			r, err = decodeBody(s, x, d, nil)
 		}
@@ -80,9 +80,9 @@ func (s *Service) choose(d *decoder[choiceRequest]) handler {
 			return err
 		}
 		start := time.Now()
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
-		choice, err := compute(ctx, &s.settings.Limits, r, report.Chooser{Least: r.Goal == "min", Probabilities: r.Probabilities}.Choose)
+		choice, err := compute(ctx, &x.limits, r, report.Chooser{Least: r.Goal == "min", Probabilities: r.Probabilities}.Choose)
 		if f, ok := errors.AsType[*fault.Error](err); ok && f.Pointer == "/predict" {
 			return fault.New(f.Kind, "/candidates", "%s", f.Detail)
 		} else if err != nil {

@@ -65,14 +65,14 @@ func (s *Service) readBatch(x *exchange, d *decoders, running *model.Running, se
 	err = s.readUpload(x, upload{
 		stateOptional: true,
 		state: func(text []byte) error {
-			r, err := d.observationsUpload.decode(text)
+			r, err := d.observationsUpload.decode(text, &x.limits)
 			if err == nil {
 				b.Discount = r.Discount
 			}
 			return err
 		},
 		take: func(ctx context.Context, file io.Reader) (err error) {
-			b.Data, err = running.FoldFile(ctx, sent.reading(file), &s.settings.Limits)
+			b.Data, err = running.FoldFile(ctx, sent.reading(file), &x.limits)
 			return cmp.Or(err, sent.finish())
 		},
 	})
@@ -80,8 +80,8 @@ func (s *Service) readBatch(x *exchange, d *decoders, running *model.Running, se
 }
 
 func (s *Service) fold(x *exchange, running *model.Running, source model.Source) (*model.Data, error) {
-	ctx, cancel := s.withDeadline(x.r.Context())
+	ctx, cancel := x.withDeadline()
 	defer cancel()
-	data, err := running.Fold(ctx, source, &s.settings.Limits)
+	data, err := running.Fold(ctx, source, &x.limits)
 	return data, causeOf(ctx, err)
 }

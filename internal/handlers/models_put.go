@@ -42,8 +42,8 @@ func (x *exchange) replacement() (name string, how store.Replacement, err error)
 }
 
 func (s *Service) putModel(d *decoders) handler {
-	limits := &s.settings.Limits
 	return func(x *exchange) error {
+		limits := &x.limits
 		name, how, err := x.replacement()
 		if err != nil {
 			return err
@@ -54,7 +54,7 @@ func (s *Service) putModel(d *decoders) handler {
 		if x.isUpload() {
 			err = s.readUpload(x, upload{
 				state: func(text []byte) error {
-					r, err := d.definitionUpload.decode(text)
+					r, err := d.definitionUpload.decode(text, &x.limits)
 					if err == nil {
 						running, err = r.start()
 					}
@@ -72,7 +72,7 @@ func (s *Service) putModel(d *decoders) handler {
 			return err
 		}
 
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
 		origin := ""
 		if first != nil {
@@ -151,7 +151,7 @@ func (s *Service) importModel(d *decoder[importRequest]) handler {
 		if err != nil {
 			return err
 		}
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
 		m, created, err := s.store.Import(ctx, name, running, &store.Export{Format: r.Format, Data: r.Data, Origin: r.Origin, Keys: r.Keys}, how)
 		if err != nil {

@@ -18,6 +18,7 @@ type outline struct {
 	body   []byte
 	tree   any // the body for the schema to check, in which a direct field's array or object is empty
 	direct []span
+	boxed  int64 // values in the tree
 }
 
 // span is where a direct field's value stands in the body.
@@ -80,7 +81,7 @@ func readOutline(body []byte, paths *pathTree, mostValues int64) (*outline, erro
 	if len(body) <= mostPooled {        // A reader holds on to its last body.
 		defer tokenReaders.Put(tokens)
 	}
-	o := outliner{outline: outline{body: body}, tokens: tokens, valuesLeft: mostValues}
+	o := outliner{outline: outline{body: body}, tokens: tokens, mostValues: mostValues}
 
 	var err error
 	if o.tree, err = o.value(paths); err != nil {
@@ -95,12 +96,12 @@ func readOutline(body []byte, paths *pathTree, mostValues int64) (*outline, erro
 type outliner struct {
 	outline
 	tokens     *jsontext.Decoder
-	valuesLeft int64
+	mostValues int64
 }
 
 // value boxes the next value. With an error, it returns as much as it read.
 func (o *outliner) value(paths *pathTree) (any, error) {
-	if o.valuesLeft--; o.valuesLeft < 0 {
+	if o.boxed++; o.boxed > o.mostValues {
 		return nil, errTooManyValues
 	}
 	isDirect, kind := paths != nil && paths.pointer != "", o.tokens.PeekKind()

@@ -41,9 +41,9 @@ func (s *Service) plot(read readFunc) handler {
 			return err
 		}
 		start := time.Now()
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
-		view, err := compute(ctx, &s.settings.Limits, r, func(ctx context.Context, m *model.Model, q *report.Query, limits *limit.Limits) (*report.View, error) {
+		view, err := compute(ctx, &x.limits, r, func(ctx context.Context, m *model.Model, q *report.Query, limits *limit.Limits) (*report.View, error) {
 			switch kind {
 			case "intervals":
 				return report.ViewIntervals(ctx, m, q, plot.MostIntervals, limits)

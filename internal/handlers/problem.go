@@ -67,6 +67,8 @@ func statusOf(kind fault.Kind) int {
 		return http.StatusBadRequest
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
+	case fault.Busy:
+		return http.StatusServiceUnavailable
 	case fault.NotFound:
 		return http.StatusNotFound
 	case fault.Conflict:

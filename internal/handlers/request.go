@@ -74,20 +74,20 @@ func (r *regressionRequest) compile(ctx context.Context, limits *limit.Limits) (
 }
 
 var regressionFields = directFields[*regressionRequest]{
-	"/data/columns":              direct(table.FromColumns, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
-	"/data/rows":                 direct(table.FromRows, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
+	"/data/columns":              directTable(table.FromColumnsWithin, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
+	"/data/rows":                 directTable(table.FromRowsWithin, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
 	"/data/x":                    direct(matrixWithGaps, func(r *regressionRequest) *[][]float64 { return &r.Data.X }),
 	"/data/y":                    direct(vectorWithGaps, func(r *regressionRequest) *[]float64 { return &r.Data.Y }),
 	"/data/stats/xtx":            direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Data.Stats.XtX }),
 	"/data/stats/xty":            direct(vector, func(r *regressionRequest) *[]float64 { return &r.Data.Stats.XtY }),
-	"/data/moments/cells":        direct(table.ReadCells, func(r *regressionRequest) *table.Cells { return &r.Data.Moments.Cells }),
+	"/data/moments/cells":        directTable(table.ReadCells, func(r *regressionRequest) *table.Cells { return &r.Data.Moments.Cells }),
 	"/prior/joint/mean":          direct(vector, func(r *regressionRequest) *[]float64 { return &r.Prior.Joint.Mean }),
 	"/prior/joint/covariance":    direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Prior.Joint.Covariance }),
 	"/prior/joint/precision":     direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Prior.Joint.Precision }),
 	"/noise/covariance":          direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Noise.Covariance }),
 	"/noise/relative_covariance": direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Noise.RelativeCovariance }),
-	"/predict/columns":           direct(table.FromColumns, func(r *regressionRequest) **table.Table { return &r.Predict }),
-	"/predict/rows":              direct(table.FromRows, func(r *regressionRequest) **table.Table { return &r.Predict }),
+	"/predict/columns":           directTable(table.FromColumnsWithin, func(r *regressionRequest) **table.Table { return &r.Predict }),
+	"/predict/rows":              directTable(table.FromRowsWithin, func(r *regressionRequest) **table.Table { return &r.Predict }),
 	"/sampling/seed":             direct(seed, func(r *regressionRequest) *uint64 { return &r.Sampling.Seed }),
 }
 

@@ -3,12 +3,10 @@ package handlers
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
-	"credence/internal/fault"
 	"credence/internal/limit"
 	"credence/internal/model"
 	"credence/internal/report"
@@ -26,14 +24,14 @@ func (s *Service) summary(read readFunc) handler {
 		if err != nil {
 			return err
 		}
-		ctx, cancel := s.withDeadline(x.r.Context())
+		ctx, cancel := x.withDeadline()
 		defer cancel()
 		if many, ok := r.(*regressionRequest); ok && many.By != "" {
 			return s.answerBy(ctx, x, many)
 		}
 		body := newBuffer()
 		defer release(body)
-		if err := s.summarize(ctx, r, body); err != nil {
+		if err := s.summarize(ctx, &x.limits, r, body); err != nil {
 			return err
 		}
 		body.WriteByte('\n')
@@ -42,9 +40,9 @@ func (s *Service) summary(read readFunc) handler {
 }
 
 // summarize appends a request's summary to body.
-func (s *Service) summarize(ctx context.Context, r request, body *bytes.Buffer) error {
+func (s *Service) summarize(ctx context.Context, limits *limit.Limits, r request, body *bytes.Buffer) error {
 	start := time.Now()
-	summary, err := compute(ctx, &s.settings.Limits, r, report.Summarize)
+	summary, err := compute(ctx, limits, r, report.Summarize)
 	if err != nil {
 		return err
 	}
@@ -53,24 +51,6 @@ func (s *Service) summarize(ctx context.Context, r request, body *bytes.Buffer) 
 		return fmt.Errorf("encoding a summary: %w", err)
 	}
 	return nil
-}
-
-// withDeadline bounds a request's computing. Its context's cause is the refusal.
-func (s *Service) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, s.settings.ComputeDeadline, s.errDeadline)
-}
-
-func errDeadline(deadline time.Duration) error {
-	return fault.New(fault.TooLarge, "", "the request needs more than %v of computing, which is the limit: "+
-		"ask for less, or raise the server's --compute-deadline (CREDENCE_COMPUTE_DEADLINE)", deadline)
-}
-
-// causeOf says why a context ended, if that is what an error is.
-func causeOf(ctx context.Context, err error) error {
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }
 
 // compute compiles a request's model and answers its query.

@@ -2,12 +2,14 @@ package handlers
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"mime"
 	"mime/multipart"
+	"runtime"
 	"strings"
 	"time"
 
@@ -44,11 +46,11 @@ func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) 
 		var r *regressionRequest
 		err = s.readUpload(x, upload{
 			state: func(text []byte) (err error) {
-				r, err = d.decode(text)
+				r, err = d.decode(text, &x.limits)
 				return err
 			},
 			take: func(ctx context.Context, file io.Reader) (err error) {
-				result, err = r.withFile(ctx, file, x.wantsRows, &s.settings.Limits)
+				result, err = r.withFile(ctx, file, x.wantsRows, &x.limits)
 				return err
 			},
 		})
@@ -57,14 +59,14 @@ func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) 
 }
 
 func (s *Service) readUpload(x *exchange, u upload) error {
-	limits := &s.settings.Limits
+	limits := &x.limits
 	sent, err := x.body(limits.UploadBytes, "max-upload-bytes", fault.InvalidRequest)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(x.r.Context())
 	defer cancel(nil)
-	clock := newUploadClock(sent, s.settings.ComputeDeadline, func() { cancel(s.errDeadline) })
+	clock := newUploadClock(sent, x.deadline.allowed, func() { cancel(x.deadline.refusal) })
 	defer clock.timer.Stop()
 	const bufferBytes = 64 << 10 // The multipart reader asks for too little at a time.
 	body, err := x.decompress(bufio.NewReaderSize(clock, bufferBytes), limits)
@@ -72,7 +74,7 @@ func (s *Service) readUpload(x *exchange, u upload) error {
 		return err
 	}
 	_, parameters, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")) // Without a boundary, the first part fails.
-	err = u.read(ctx, multipart.NewReader(body, parameters["boundary"]), limits)
+	err = u.read(ctx, multipart.NewReader(&reservingFile{Reader: body, account: limits.Account}, parameters["boundary"]), limits)
 	if errors.Is(err, context.Canceled) {
 		return context.Cause(ctx)
 	}
@@ -80,6 +82,23 @@ func (s *Service) readUpload(x *exchange, u upload) error {
 		_, _ = io.Copy(io.Discard, sent) // Many clients read no reply until they have sent everything.
 	}
 	return err
+}
+
+// reservingFile reserves the space in which a file's chunks are decoded, which stops growing once each core has some.
+type reservingFile struct {
+	io.Reader
+	account *limit.Account
+	bytes   int
+}
+
+func (f *reservingFile) Read(p []byte) (int, error) {
+	const perByte, perCore, mostCores = 8, 16 << 20, 12
+	if err := f.account.Reserve(float64(min(perByte*f.bytes, perCore*min(runtime.GOMAXPROCS(0), mostCores))), "file", ""); err != nil {
+		return 0, err
+	}
+	n, err := f.Reader.Read(p)
+	f.bytes += n
+	return n, err
 }
 
 // uploadClock times the computing on a body, and so stands still while the network is awaited.
@@ -158,10 +177,12 @@ func (u *upload) read(ctx context.Context, parts *multipart.Reader, limits *limi
 
 // decode reads the part request, or the part formula as a request with nothing else.
 func (u *upload) decode(p part, limits *limit.Limits) error {
-	text, err := io.ReadAll(limit.Reader(p, limits.JSONBytes, "max-json-bytes"))
+	var b bytes.Buffer
+	err := readReserving(&b, limit.Reader(p, limits.JSONBytes, "max-json-bytes"), -1, limits.Account)
 	if err != nil {
 		return err
 	}
+	text := b.Bytes()
 	if p.FormName() == "formula" {
 		if text, err = json.Marshal(map[string]string{"formula": string(text)}); err != nil {
 			return fault.New(fault.InvalidFormula, "/formula", "the formula is not UTF-8: send it in that encoding")

@@ -107,7 +107,7 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 			}
 		}
 	}
-	p.law = h
+	p.law, p.sparseValues = h, sparse.StateValues()
 	if sparse.Nested() && len(h.scales) <= min(len(p.sys.blocks), 1) && !p.options.Gibbs {
 		p.Method, p.LogEvidence, err = h.integrate(ctx)
 		return err

@@ -50,9 +50,21 @@ type Posterior struct {
 	moments      *system // sys, with the tails that the inequalities leave
 
 	// In a model that package multilevel computes, sys and inequalities cover only the dense coefficients.
-	layout     *layout
-	walls      *walls
-	equalities []Constraint
+	layout       *layout
+	walls        *walls
+	equalities   []Constraint
+	sparseValues float64 // what each sampler holds for the other coefficients
+}
+
+// SamplerValues is roughly the numbers that each of NewSampler's samplers holds.
+func (p *Posterior) SamplerValues() float64 {
+	if p.layout != nil {
+		return p.sparseValues
+	}
+	if k := float64(len(p.model.Names)); p.Method == Gibbs {
+		return 2 * k * k // A chain factorises at each step.
+	}
+	return 0
 }
 
 // law is one way to know a posterior.

@@ -1,4 +1,5 @@
-// Package limit bounds what one request may ask for. Costs are checked as
+// Package limit bounds what one request may ask for, and all of them together.
+// Costs are checked as
 // float64 estimates, which cannot overflow, before anything is allocated.
 package limit
 
@@ -15,7 +16,7 @@ type Limits struct {
 	UploadBytes    int64 `name:"max-upload-bytes" default:"2147483648" help:"Largest request body that has a file, in bytes as sent."`
 	DecodedBytes   int64 `name:"max-decoded-bytes" default:"8589934592" help:"Largest file once it is decompressed, in bytes."`
 	RecordBytes    int64 `name:"max-record-bytes" default:"16777216" help:"Longest row of a text file, in bytes."`
-	Columns        int64 `name:"max-columns" default:"100000" help:"Most columns in a file, used or not."`
+	Columns        int64 `name:"max-columns" default:"100000" help:"Most columns in a table, used or not."`
 	Terms          int64 `name:"max-terms" default:"5000" help:"Most terms in a formula, once it is expanded."`
 	Coefficients   int64 `name:"max-coefficients" default:"2000" help:"Most coefficients in a model."`
 	GroupEffects   int64 `name:"max-group-effects" default:"200000" help:"Most group effects in a model."`
@@ -29,6 +30,17 @@ type Limits struct {
 	ModelBytes     int64 `name:"max-model-bytes" default:"33554432" help:"Largest stored model, in bytes."`
 	HeldValues     int64 `name:"max-held-values" default:"100000000" help:"Most numbers that a request may hold in memory."`
 	StreamedValues int64 `name:"max-streamed-values" default:"2000000000" help:"Most numbers that a request may draw: draws times columns."`
+
+	// Account is set in each request's own copy.
+	Account *Account `kong:"-"`
+}
+
+// Hold refuses to hold more numbers than one request may, and otherwise reserves their memory.
+func (l *Limits) Hold(values float64, things, pointer string) error {
+	if err := Check(values, l.HeldValues, "max-held-values", things, pointer); err != nil {
+		return err
+	}
+	return l.Account.Reserve(8*values, things, pointer)
 }
 
 // Check refuses a count of things that is over the limit most, and names the

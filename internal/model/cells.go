@@ -29,7 +29,7 @@ func emptyCells(sets partition, width int, spreadRows func(set []int32) int, lev
 		cs.starts[i+1] = cs.starts[i] + int32(min(spreadRows(sets.set(i)), width))
 	}
 	held := float64(width) * float64(count+int(cs.starts[count]))
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its folded data", "/data"); err != nil {
+	if err := limits.Hold(held, "values in its folded data", "/data"); err != nil {
 		return cs, err
 	}
 	totals, firsts := kernel.NewMatrix(3, count), sets.firsts()

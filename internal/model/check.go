@@ -48,7 +48,7 @@ func (m *Model) UsedRows(ctx context.Context, source Source, limits *limit.Limit
 	for _, g := range m.groupings {
 		width += termValues * len(g.columns)
 	}
-	if err := limit.Check(m.N*float64(width), limits.HeldValues, "max-held-values", "values in its rows to check", "/check"); err != nil {
+	if err := limits.Hold(m.N*float64(width), "values in its rows to check", "/check"); err != nil {
 		return nil, err
 	}
 	n := int(m.N)

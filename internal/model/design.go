@@ -117,7 +117,7 @@ func (d *design) groups(ctx context.Context, noise *Noise, limits *limit.Limits)
 }
 
 func checkGroupValues(held float64, limits *limit.Limits) error {
-	return limit.Check(held, limits.HeldValues, "max-held-values", "values in its noise groups' factors", "/noise/groups")
+	return limits.Hold(held, "values in its noise groups' factors", "/noise/groups")
 }
 
 // whiten applies a noise matrix to the rows, and folds them into one cell over the columns of [X y].

@@ -39,7 +39,7 @@ func (m *Model) addGroupings(ctx context.Context, d *design, limits *limit.Limit
 	for _, columns := range coded {
 		width += len(columns) + 1
 	}
-	if err := limit.Check(float64(rows)*float64(width), limits.HeldValues, "max-held-values", "values in its rows of group effects", "/data"); err != nil {
+	if err := limits.Hold(float64(rows)*float64(width), "values in its rows of group effects", "/data"); err != nil {
 		return err
 	}
 	for i, stated := range data.formula.Groupings {
@@ -109,7 +109,7 @@ func (m *Model) nameEffects(core *inference.Grouping, g *grouping, columns []for
 	for _, c := range columns {
 		m.nameBytes += float64(core.Levels) * float64(len(c.Name)+len(core.Name))
 	}
-	if err := limit.Check(m.nameBytes/8, limits.HeldValues, "max-held-values", "values' worth of text in its effects' names", "/data"); err != nil {
+	if err := limits.Hold(m.nameBytes/8, "values' worth of text in its effects' names", "/data"); err != nil {
 		return err
 	}
 

@@ -133,7 +133,7 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 	if d.cells, err = joinCells(ctx, pieces, sets, codes[:groups], codes[groups], limits); err != nil {
 		return nil, err
 	}
-	return &d, limit.Check(float64(d.size()), limits.HeldValues, "max-held-values", "values or more in its folded data", "/data")
+	return &d, limits.Hold(float64(d.size()), "values or more in its folded data", "/data")
 }
 
 // checkLevels refuses more levels than any model may have, before the rest of the data add to them.

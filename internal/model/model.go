@@ -111,7 +111,7 @@ func (m *Model) addConstraints(ctx context.Context, limits *limit.Limits) error 
 	check := func(links, terms float64) error {
 		return cmp.Or(
 			limit.Check(float64(len(m.Core.Constraints))+links, limits.Inequalities, "max-inequalities", "or more constraints", ""),
-			limit.Check(held+termValues*terms, limits.HeldValues, "max-held-values", "values in its constraints", ""),
+			limits.Hold(held+termValues*terms, "values in its constraints", ""),
 		)
 	}
 	for i, text := range m.spec.Constraints {

@@ -42,7 +42,7 @@ func (m *Moments) points(ctx context.Context, used []int, limits *limit.Limits) 
 			owners = append(owners, int32(i))
 		}
 		held := float64(len(owners)) * float64(len(used))
-		if err := limit.Check(held, limits.HeldValues, "max-held-values", "values or more in its moments", cellsPointer); err != nil {
+		if err := limits.Hold(held, "values or more in its moments", cellsPointer); err != nil {
 			return nil, nil, 0, err
 		}
 	}

@@ -19,7 +19,7 @@ func FuzzMoments(f *testing.F) {
 		if !jsontext.Value(text).IsValid() {
 			return
 		}
-		cells, refusal := table.ReadCells(jsontext.Value(text), cellsPointer)
+		cells, refusal := table.ReadCells(jsontext.Value(text), cellsPointer, 1000)
 		for _, formula := range []string{"y ~ g * x", "y ~ (1 + x | g)", "w ~ 1"} {
 			err := refusal
 			if err == nil {

@@ -30,7 +30,7 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 	}
 	terms, shocks := m.predictionSize(fromPrior)
 	held := float64(t.Len()) * float64(len(m.data.levels)+termValues*terms+2*shockValues*shocks) // Observed copies the shocks.
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its rows to predict", "/predict"); err != nil {
+	if err := limits.Hold(held, "values in its rows to predict", "/predict"); err != nil {
 		return nil, err
 	}
 	rows := &newRows{frame: newFrame(t, errMissingInNewRow), model: m}

@@ -17,7 +17,7 @@ import (
 func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 	prior, k := &m.spec.Prior, m.ordinary-len(m.Core.Sets)
 	held := float64(len(prior.Coefficients)) * float64(m.ordinary)
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its prior's rows", "/prior/coefficients"); err != nil {
+	if err := limits.Hold(held, "values in its prior's rows", "/prior/coefficients"); err != nil {
 		return err
 	}
 	m.Core.Relative = prior.RelativeToSigma
@@ -129,7 +129,7 @@ func (m *Model) addJoint(joint *JointPrior, subject func(text, pointer string) (
 	slices.Sort(used)
 	used = slices.Compact(used)
 	k := len(used)
-	if err := limit.Check(float64(size)*float64(k), limits.HeldValues, "max-held-values", "values in its prior's rows", "/prior/joint"); err != nil {
+	if err := limits.Hold(float64(size)*float64(k), "values in its prior's rows", "/prior/joint"); err != nil {
 		return err
 	}
 	deviations := kernel.NewMatrix(size, k+1) // each name less its mean, with the constant last

@@ -82,7 +82,7 @@ type reading struct {
 func readChunk(spec *Spec, parsed *formula.Formula, t *table.Table, limits *limit.Limits) (*Data, *reading, error) {
 	noise := &spec.Noise
 	held := float64(t.Len()) * float64(len(parsed.Variables)+len(parsed.Offsets))
-	if err := limit.Check(held, limits.HeldValues, "max-held-values", "values in its variables", "/data"); err != nil {
+	if err := limits.Hold(held, "values in its variables", "/data"); err != nil {
 		return nil, nil, err
 	}
 	d := &Data{formula: parsed, levels: make([][]string, len(parsed.Variables))}

@@ -81,7 +81,7 @@ func (p *plan) checkerCost(limits *limit.Limits) error {
 	if !exact {
 		held += float64(p.model.Core.SmoothingValues())
 	}
-	err := limit.Check(draws*held, limits.HeldValues, "max-held-values", "values to hold (draws times all parameters, which check needs)", "/sampling/draws")
+	err := limits.Hold(draws*held, "values to hold (draws times all parameters, which check needs)", "/sampling/draws")
 	if err != nil || exact && p.checker.rows.Effects == nil {
 		return err
 	}

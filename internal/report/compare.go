@@ -72,7 +72,7 @@ func (p *plan) readCompare(request *Compare, limits *limit.Limits) error {
 			if held += 2 * terms; float64(len(c.all))+links > float64(limits.Predictions) {
 				return limit.Check(float64(len(c.all))+links, limits.Predictions, "max-predictions", "or more quantities to compare", "")
 			}
-			return limit.Check(held, limits.HeldValues, "max-held-values", "values in its quantities to compare", "")
+			return limits.Hold(held, "values in its quantities to compare", "")
 		})
 		for _, one := range copies {
 			c.all = append(c.all, output{name: one.Text, quantity: inference.Quantity{Linear: one.Linear}})

@@ -43,7 +43,10 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	}
 	const what = `values to hold (draws times parameters, which "select" can narrow)`
 	values := float64(s.draws) * float64(len(needed))
-	if err := limit.Check(values, limits.HeldValues, "max-held-values", what, "/sampling/draws"); err != nil {
+	if err := limits.Hold(values, what, "/sampling/draws"); err != nil {
+		return err
+	}
+	if err := s.reserveDigests(len(entries)+len(events), limits.Account); err != nil {
 		return err
 	}
 	all := kernel.NewMatrix(len(needed), s.draws)

@@ -50,6 +50,9 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 	if err == nil {
 		err = p.readCheck(ctx, q, limits)
 	}
+	if err == nil {
+		err = p.reserveFit(len(q.Quantiles), limits.Account)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +86,7 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	)
 	if err == nil && q.Explain {
 		values := float64(len(m.Core.Priors)) * float64(len(m.Core.Names))
-		err = limit.Check(values, limits.HeldValues, "max-held-values", "values in the prior's rows to explain", "/explain")
+		err = limits.Hold(values, "values in the prior's rows to explain", "/explain")
 	}
 	if err != nil {
 		return nil, err

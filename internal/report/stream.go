@@ -57,7 +57,10 @@ func (p *plan) checkDraws(outputs int, limits *limit.Limits) error {
 	if err := limit.Check(values, limits.StreamedValues, "max-streamed-values", "values to draw", "/sampling/draws"); err != nil {
 		return err
 	}
-	return p.posterior.CheckDrawable()
+	if err := p.posterior.CheckDrawable(); err != nil {
+		return err
+	}
+	return p.reserveDraws(outputs, limits.Account)
 }
 
 // Run makes the draws on all cores. Each worker has an encoder of its own, which

@@ -120,7 +120,7 @@ func ViewSeries(ctx context.Context, m *model.Model, q *Query, room int, limits 
 	if len(outputs) == 0 {
 		return nil, errNothingToPlot
 	}
-	if err := limit.Check(float64(p.draws)*float64(len(outputs)), limits.HeldValues, "max-held-values", "draws to plot", "/sampling/draws"); err != nil {
+	if err := limits.Hold(float64(p.draws)*float64(len(outputs)), "draws to plot", "/sampling/draws"); err != nil {
 		return nil, err
 	}
 	v := &View{Method: stream.Method, Warnings: stream.Warnings, Omitted: p.omitted, Constrained: len(m.Core.Constraints) > 0}

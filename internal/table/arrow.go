@@ -84,7 +84,7 @@ func (b *budget) spend(bytes int) {
 }
 
 func checkBatch(bytes float64, limits *limit.Limits) error {
-	return limit.Check(float64(int64(bytes/8)), limits.HeldValues, "max-held-values", "values or more in one batch of its file", filePointer)
+	return limits.Hold(float64(int64(bytes/8)), "values or more in one batch of its file", filePointer)
 }
 
 func (b *budget) Allocate(size int) []byte {

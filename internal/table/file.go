@@ -244,7 +244,7 @@ func (f *File) ReadAll(ctx context.Context, uses map[string]Use) (*Table, error)
 	return whole, f.Read(ctx, uses, func(t *Table) (func() error, error) {
 		return func() error {
 			held := float64(whole.rows+t.rows) * float64(len(whole.columns))
-			if err := limit.Check(held, f.limits.HeldValues, "max-held-values", "values or more in the rows that it must keep", filePointer); err != nil {
+			if err := f.limits.Hold(held, "values or more in the rows that it must keep", filePointer); err != nil {
 				return err
 			}
 			whole.extend(t)

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
+	"credence/internal/limit"
 )
 
 // The readers here take a value that a jsontext.Decoder has accepted, and the
@@ -14,12 +15,20 @@ import (
 
 // FromColumns reads {"name": [value, …], …}.
 func FromColumns(valid jsontext.Value, pointer string) (*Table, error) {
+	return FromColumnsWithin(valid, pointer, math.MaxInt64)
+}
+
+// FromColumnsWithin is FromColumns with a limit on the columns.
+func FromColumnsWithin(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
 	s, t, depth := scanner{json: valid}, newTable(pointer), cellDepth(pointer)
 	if !s.enter('{') {
 		return nil, s.unexpected(pointer, "an object of columns")
 	}
 	for s.more() {
 		c := t.columnFor(s.text())
+		if err := t.checkWidth(mostColumns); err != nil {
+			return nil, err
+		}
 		name := t.names[len(t.names)-1]
 		if !s.enter('[') {
 			return nil, s.unexpected(t.Pointer(name, -1), "an array with a value for each row")
@@ -41,13 +50,18 @@ func FromColumns(valid jsontext.Value, pointer string) (*Table, error) {
 
 // FromRows reads [{"name": value, …}, …]. A name that a row lacks is missing there.
 func FromRows(valid jsontext.Value, pointer string) (*Table, error) {
+	return FromRowsWithin(valid, pointer, math.MaxInt64)
+}
+
+// FromRowsWithin is FromRows with a limit on the columns.
+func FromRowsWithin(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
 	s, t, depth := scanner{json: valid}, newTable(pointer), cellDepth(pointer)
 	t.byRow = true
 	if !s.enter('[') {
 		return nil, s.unexpected(pointer, "an array of rows")
 	}
 	for ; s.more(); t.rows++ {
-		if err := s.row(t, depth); err != nil {
+		if err := s.row(t, depth, mostColumns); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +69,7 @@ func FromRows(valid jsontext.Value, pointer string) (*Table, error) {
 }
 
 // row reads an object as the table's next row.
-func (s *scanner) row(t *Table, depth int) error {
+func (s *scanner) row(t *Table, depth int, mostColumns int64) error {
 	if !s.enter('{') {
 		return s.unexpected(fault.Pointer(t.pointer, t.rows)+t.within, "an object of names and values")
 	}
@@ -67,6 +81,9 @@ func (s *scanner) row(t *Table, depth int) error {
 		} else {
 			c = t.columnFor(name)
 		}
+		if err := t.checkWidth(mostColumns); err != nil {
+			return err
+		}
 		value, err := s.cell(&t.words, depth)
 		if err != nil {
 			s.at = key
@@ -75,6 +92,10 @@ func (s *scanner) row(t *Table, depth int) error {
 		c.add(t.rows, value)
 	}
 	return nil
+}
+
+func (t *Table) checkWidth(most int64) error {
+	return limit.Check(float64(len(t.names)), most, "max-columns", "or more columns", t.pointer)
 }
 
 // cellDepth counts the arrays and objects around a cell of the table at pointer.

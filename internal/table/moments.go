@@ -24,7 +24,7 @@ type Moments struct {
 }
 
 // ReadCells reads [{"levels": {…}, "n": …, "mean": […], "covariance": [[…]]}, …].
-func ReadCells(valid jsontext.Value, pointer string) (Cells, error) {
+func ReadCells(valid jsontext.Value, pointer string, mostColumns int64) (Cells, error) {
 	s, cs := scanner{json: valid}, Cells{Levels: newTable(pointer)}
 	t := cs.Levels
 	t.byRow, t.within = true, "/levels"
@@ -32,7 +32,7 @@ func ReadCells(valid jsontext.Value, pointer string) (Cells, error) {
 		return cs, s.unexpected(pointer, "an array of cells")
 	}
 	for ; s.more(); t.rows++ {
-		m, err := s.moments(t)
+		m, err := s.moments(t, mostColumns)
 		if err != nil {
 			return cs, err
 		}
@@ -42,7 +42,7 @@ func ReadCells(valid jsontext.Value, pointer string) (Cells, error) {
 }
 
 // moments reads a cell, and adds its levels to t.
-func (s *scanner) moments(t *Table) (m Moments, err error) {
+func (s *scanner) moments(t *Table, mostColumns int64) (m Moments, err error) {
 	m = Moments{N: math.NaN(), Index: t.rows}
 	at := func(steps ...any) string { return fault.Pointer(fault.Pointer(t.pointer, t.rows), steps...) }
 	if !s.enter('{') {
@@ -51,7 +51,7 @@ func (s *scanner) moments(t *Table) (m Moments, err error) {
 	for err == nil && s.more() {
 		switch key := s.text(); string(key) {
 		case "levels":
-			err = s.row(t, cellDepth(t.pointer)+1)
+			err = s.row(t, cellDepth(t.pointer)+1, mostColumns)
 		case "n":
 			m.N, err = s.count(func() string { return at("n") })
 		case "mean":

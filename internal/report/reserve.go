@@ -1,0 +1,51 @@
+package report
+
+import (
+	"runtime"
+
+	"credence/internal/inference"
+	"credence/internal/limit"
+)
+
+// These estimates, in numbers of eight bytes, are of the space to work in. They go to the budget alone.
+
+// reserveFit reserves for the fit, and for a summary with so many quantiles.
+func (p *plan) reserveFit(quantiles int, account *limit.Account) error {
+	const triangles, perEffect, perFigure, figures, fewWalls = 6, 8, 10, 12, 8
+	core, effects := &p.model.Core, 0.0
+	for _, g := range core.Groupings {
+		effects += float64(g.Levels * len(g.Columns))
+	}
+	dense, walls := float64(p.coefficients)-effects, float64(len(core.Constraints))
+	fit := triangles*dense*(dense+walls) + effects*(dense+perEffect)
+	summary := perFigure * float64(len(p.parameters)+len(p.derived)+len(p.predictions)) * float64(figures+quantiles)
+	if err := account.Reserve(8*(fit+summary), "fit", ""); err != nil || effects == 0 && walls <= fewWalls {
+		return err
+	}
+	return account.Heavy()
+}
+
+// reserveDraws reserves for the chains, and for each worker's block of outputs as numbers and as text.
+func (p *plan) reserveDraws(outputs int, account *limit.Account) error {
+	const perValue, mostLightValues = 8, 250_000
+	blocks, _ := p.jobs()
+	workers, width := min(runtime.GOMAXPROCS(0), blocks), float64(max(outputs, p.coefficients+p.scales))
+	samplers := workers
+	if p.posterior.Method == inference.Gibbs {
+		samplers = p.chains
+	}
+	values := perValue*float64(workers*p.blockRows())*width + float64(samplers)*p.posterior.SamplerValues()
+	if err := account.Reserve(8*values, "samplers", "/sampling"); err != nil || float64(p.draws)*width <= mostLightValues {
+		return err
+	}
+	return account.Heavy()
+}
+
+// reserveDigests reserves for each worker's copies of one output's draws, which chains need more of for their diagnostics.
+func (p *plan) reserveDigests(outputs int, account *limit.Account) error {
+	copies := 3.0
+	if p.posterior.Method == inference.Gibbs {
+		copies = 10
+	}
+	return account.Reserve(8*copies*float64(p.draws)*float64(min(runtime.GOMAXPROCS(0), outputs)), "digests", "/sampling/draws")
+}
