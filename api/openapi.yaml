@@ -441,6 +441,30 @@ paths:
             text/plain:
               schema: {type: string}
         default: {$ref: "#/components/responses/Problem"}
+  /:
+    get:
+      operationId: playground
+      tags: [operations]
+      summary: Open the playground
+      responses:
+        "200":
+          description: A web page. All that it loads is under `/assets/`.
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /docs:
+    get:
+      operationId: docs
+      tags: [operations]
+      summary: Browse this document
+      responses:
+        "200":
+          description: A web page. All that it loads is under `/assets/`.
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
   /openapi.yaml:
     get:
       operationId: openapi

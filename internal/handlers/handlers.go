@@ -69,6 +69,7 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	}
 	s.post("/v1/batch", s.batch(d.batchLine, map[string]decodeFunc{"/v1/normal": decoding(d.normal), "/v1/regression": decoding(d.regression)}))
 	s.routeModels(d)
+	s.routePages()
 	s.get("/healthz", healthy)
 	s.get("/readyz", s.ready)
 	if settings.Monitoring.MetricsAddr == "" {
