@@ -20,6 +20,7 @@ import (
 
 	"credence/api"
 	"credence/internal/fault"
+	"credence/internal/limit"
 	"credence/internal/report"
 )
 
@@ -77,7 +78,7 @@ func TestStreamThatFailsMidwayIsCut(t *testing.T) {
 	}
 	for _, f := range formats {
 		_, body, log, cut := callOnce(t, func(x *exchange) error {
-			return x.stream(f, []string{"x"}, failingRun, newMetrics().draws.WithLabelValues(f.name))
+			return x.stream(f, []string{"x"}, failingRun, newMetrics(limit.NewBudget(limit.Capacity{})).draws.WithLabelValues(f.name))
 		})
 		require.ErrorIs(t, cut, io.ErrUnexpectedEOF, f.name)
 		assert.Contains(t, log, "rejection_exhausted")
