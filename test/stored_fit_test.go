@@ -70,6 +70,45 @@ func TestDeclaredLevelsFixTheReference(t *testing.T) {
 	}
 }
 
+func TestASmallFileKeepsTheSpellingOfKnownText(t *testing.T) {
+	c := newClient(t)
+	for _, known := range []string{`"levels": {"arm": ["old"]}`, `"data": {"rows": [{"y": 0, "arm": "old"}]}`} {
+		c.put(theModel+"?reset=true", `{"formula": "y ~ 0 + arm", "missing": "drop", "noise": {"sd": 1}, "prior": {"default": {"mean": 0, "sd": 1}}, `+known+`}`)
+		for _, level := range []string{"1.10", "1e3", "TRUE", "None"} {
+			c.upload(adding, "data", "y,arm\n4,"+level+"\n").ok()
+			assert.InDelta(t, 2, c.post(asking, "{}").ok().number("parameters", "arm["+level+"]", "mean"), 1e-12, level)
+		}
+	}
+	for field, level := range map[string]string{"20.0": "20", "TRUE": "true"} {
+		c.put(theModel+"?reset=true", `{"formula": "y ~ 0 + arm", "noise": {"sd": 1}, "levels": {"arm": [`+level+`]}}`)
+		c.upload(adding, "data", "y,arm\n4,"+field+"\n").ok()
+		assert.InDelta(t, 4, c.post(asking, "{}").ok().number("parameters", "arm["+level+"]", "mean"), 1e-12, level)
+	}
+}
+
+func TestABatchWithNoUsableRowsIsTakenInEveryForm(t *testing.T) {
+	c := newClient(t)
+	c.put(theModel, `{"formula": "y ~ arm", "missing": "drop", "data": {"rows": [{"y": 1, "arm": "a"}]}}`).created()
+	c.upload(adding, "data", "y,arm\nNA,a\n").ok()
+	c.post(adding, `{"data": {"moments": {"names": ["y"], "cells": [{"levels": {"arm": null}, "n": 2, "mean": [1], "covariance": [[1]]}]}}}`).ok()
+	assert.InDelta(t, 3, c.get(theModel).ok().number("dropped"), 0)
+	assert.InDelta(t, 1, c.count(), 0)
+
+	c.put(theModel+"?reset=true", `{"missing": "drop"}`).ok()
+	c.post(adding, `{"data": {"stats": {"n": 0, "xtx": [[0]], "xty": [0], "yty": 0}}}`).ok()
+	assert.InDelta(t, 1, c.post(adding, `{"data": {"x": [[null]], "y": [1]}}`).ok().number("dropped"), 0)
+	c.post(adding, `{"data": {"x": [[1]], "y": [1], "names": ["dose"]}}`).ok()
+	assert.Contains(t, c.post(adding, `{"data": {"x": [[1]], "y": [1]}}`).refused(http.StatusUnprocessableEntity, "invalid_data").at("detail"), "dose")
+}
+
+// The documented bandit must go on choosing while every reward so far is the same.
+func TestEqualRewardsDoNotStopABandit(t *testing.T) {
+	c := newClient(t)
+	c.put(theModel, `{"formula": "y ~ 0 + arm", "prior": {"default": {"mean": 1, "sd": 2}, "sigma": {"family": "inv_chi2", "nu": 3, "sigma2": 4}},
+		"data": {"columns": {"y": [0, 0, 0], "arm": ["a", "a", "a"]}}}`).created()
+	c.post(theModel+"/choose", `{"candidates": {"columns": {"arm": ["a", "b"]}}}`).ok()
+}
+
 // The likelihood of 1, 2, 6 to the power ½, then 5: weights ½, ½, ½, 1. The prior is worth one row at 0, and is not discounted.
 func TestDiscountWeighsTheEarlierDataDown(t *testing.T) {
 	c := newClient(t)

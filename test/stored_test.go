@@ -84,6 +84,10 @@ func TestFaultyDefinitionsAreRefusedAtOnce(t *testing.T) {
 		`"formula": "y ~ arm + price", "prior": {"coefficients": {"arm[b]": {"mean": 0, "sd": 1}, "pirce": {"mean": 0, "sd": 1}}}`: "/prior/coefficients/pirce",
 		`"formula": "y ~ arm + price", "constraints": ["arm[b] > 0", "pirce < 0"]`:                                                 "/constraints/1",
 		`"formula": "y ~ arm", "levels": {"amr": ["a"]}`:                                                                           "/levels/amr",
+		`"formula": "y ~ arm", "levels": {"": ["a"]}`:                                                                              "/levels/",
+		`"formula": "y ~ arm", "levels": {"y": [0, 1]}`:                                                                            "/levels/y",
+		`"formula": "y ~ log(x)", "levels": {"x": [1, 2]}`:                                                                         "/levels/x",
+		`"formula": "y ~ .", "levels": {"amr": ["a"]}, "data": {"rows": [{"y": 1, "arm": "a"}]}`:                                   "/levels/amr",
 		`"formula": "y ~ arm", "levels": {"arm": [1, "1"]}`:                                                                        "/levels/arm",
 		`"formula": "y ~ 1", "noise": {"covariance": [[1]]}`:                                                                       "/noise",
 	} {

@@ -129,7 +129,7 @@ func foldMatrix(ctx context.Context, spec *Spec, m *Matrix, limits *limit.Limits
 			rows = append(rows, int32(i))
 		}
 	}
-	if err := d.countDropped(len(m.Y), len(rows)); err != nil {
+	if err := d.countDropped(spec, len(m.Y), len(rows)); err != nil {
 		return nil, err
 	}
 
@@ -213,8 +213,9 @@ func repeated(names []string) (string, bool) {
 	return "", false
 }
 
-func (d *Data) countDropped(rows, kept int) error {
-	if d.dropped = rows - kept; kept == 0 && rows > 0 {
+// countDropped refuses data with no row left, unless they are one batch of many.
+func (d *Data) countDropped(spec *Spec, rows, kept int) error {
+	if d.dropped = rows - kept; kept == 0 && rows > 0 && !spec.running {
 		return fault.New(fault.InvalidData, "/data",
 			"all %d rows are dropped, for a missing value or a weight of 0: check the columns that the model uses", rows)
 	}

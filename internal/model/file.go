@@ -14,20 +14,30 @@ import (
 // FoldFile folds a file chunk by chunk, in parallel, and keeps none of its rows. The chunks
 // depend on the file alone and are joined in order, so the number of cores changes no digit.
 func FoldFile(ctx context.Context, spec *Spec, r io.Reader, limits *limit.Limits) (*Data, error) {
+	return foldFile(ctx, spec, r, nil, limits)
+}
+
+// foldFile keeps the spelling of the columns that are known to hold text, whatever this file's fields look like.
+func foldFile(ctx context.Context, spec *Spec, r io.Reader, text []string, limits *limit.Limits) (*Data, error) {
 	file, parsed, err := openFile(spec, r, "", limits)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	whole := NewAccumulator(limits)
-	err = file.Read(ctx, columnUses(parsed, &spec.Noise, ""), func(chunk *table.Table) (func() error, error) {
+	whole, uses := NewAccumulator(limits), columnUses(parsed, &spec.Noise, "")
+	for _, name := range text {
+		if uses[name] == table.AsLabels {
+			uses[name] = table.AsText
+		}
+	}
+	err = file.Read(ctx, uses, func(chunk *table.Table) (func() error, error) {
 		part, err := foldChunk(ctx, spec, parsed, chunk, limits)
 		return func() error { return whole.Add(ctx, part) }, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return whole.Data(ctx)
+	return whole.Data(ctx, spec)
 }
 
 // NeedsRows reports whether the model has a use for each row, which folding would pool.

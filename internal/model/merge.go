@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"credence/internal/fault"
 	"credence/internal/formula"
@@ -57,8 +58,8 @@ func (a *Accumulator) Add(ctx context.Context, part *Data) error {
 	return a.merge(ctx)
 }
 
-// Data returns the parts so far as one. More may be added after.
-func (a *Accumulator) Data(ctx context.Context) (*Data, error) {
+// Data returns the parts so far, which were folded under spec, as one. More may be added after.
+func (a *Accumulator) Data(ctx context.Context, spec *Spec) (*Data, error) {
 	if err := a.merge(ctx); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (a *Accumulator) Data(ctx context.Context) (*Data, error) {
 		return nil, fault.New(fault.InvalidData, "/data", "there are no data: send some rows")
 	}
 	d, kept := *whole, whole.cells.len()
-	return &d, d.countDropped(kept+a.dropped, kept)
+	return &d, d.countDropped(spec, kept+a.dropped, kept)
 }
 
 func (a *Accumulator) merge(ctx context.Context) error {
@@ -92,8 +93,11 @@ func (d *Data) size() int {
 // checkAlike refuses a part whose cells describe other things than d's.
 func (d *Data) checkAlike(part *Data) error {
 	sameName := func(a, b formula.Variable) bool { return a.Name == b.Name }
-	if (d.formula == nil) != (part.formula == nil) || !slices.Equal(d.names, part.names) ||
-		d.formula != nil && !slices.EqualFunc(d.formula.Variables, part.formula.Variables, sameName) {
+	if !slices.Equal(d.names, part.names) {
+		return fault.New(fault.InvalidData, "/data", "these data have the columns %s, and the earlier data have %s: send the same names, in the same order",
+			fault.Quote(strings.Join(part.names, ", ")), fault.Quote(strings.Join(d.names, ", ")))
+	}
+	if (d.formula == nil) != (part.formula == nil) || d.formula != nil && !slices.EqualFunc(d.formula.Variables, part.formula.Variables, sameName) {
 		return fault.New(fault.InvalidData, "/data", "these data have other columns than the earlier data: send the same ones, in the same order")
 	}
 	for v, levels := range d.levels {

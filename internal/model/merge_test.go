@@ -24,7 +24,7 @@ func accumulate(t *testing.T, spec *Spec, limits *limit.Limits, parts ...map[str
 			return nil, err
 		}
 	}
-	return a.Data(t.Context())
+	return a.Data(t.Context(), spec)
 }
 
 // assertSameData allows for rounding in sums of some thousand values of size 10.

@@ -110,7 +110,7 @@ func foldMoments(ctx context.Context, spec *Spec, m *Moments, limits *limit.Limi
 		d.cells.n[i] = m.Cells.Moments[owners[first]].N
 		kept += d.cells.n[i]
 	}
-	if err := d.countDropped(int(total), int(kept)); err != nil || kept == 0 {
+	if err := d.countDropped(spec, int(total), int(kept)); err != nil || kept == 0 {
 		return d, err
 	}
 	d.fillFromPoints(spec, r, sets)

@@ -56,7 +56,9 @@ func (r *newRows) read(fromPrior bool) {
 			r.values[i] = r.evaluate(v)
 		case inSlopes[i]:
 			r.readFactor(i, v.Column, "Its levels vary by group, and a new one has no tau: correct the level, or remove the row")
-		case inTerms[i] && (!fromPrior || prior.Default == nil && prior.Hierarchical == nil):
+		case inTerms[i] && fromPrior && prior.Default == nil && prior.Hierarchical == nil:
+			r.readFactor(i, v.Column, "To draw a new level's coefficients from the prior, give prior.default")
+		case inTerms[i] && !fromPrior:
 			r.readFactor(i, v.Column, `To draw a new level's coefficients from the prior, set "new_levels": "prior" and give prior.default`)
 		default:
 			r.readFactor(i, v.Column, "")

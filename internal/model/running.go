@@ -90,7 +90,22 @@ func (r *Running) Fold(ctx context.Context, source Source, limits *limit.Limits)
 
 // FoldFile reads a batch from a file.
 func (r *Running) FoldFile(ctx context.Context, file io.Reader, limits *limit.Limits) (*Data, error) {
-	return FoldFile(ctx, &r.Spec, file, limits)
+	var text []string
+	note := func(column string, levels []string) {
+		if slices.ContainsFunc(levels, table.IsText) {
+			text = append(text, column)
+		}
+	}
+	for column, levels := range r.Levels {
+		note(column, levels)
+	}
+	if d := r.data; d != nil {
+		for v, levels := range d.levels {
+			note(d.formula.Variables[v].Column, levels)
+		}
+		note(r.Noise.Groups, d.groups)
+	}
+	return foldFile(ctx, &r.Spec, file, text, limits)
 }
 
 // With returns the model after some batches. It refuses them if the result could never be compiled.
@@ -98,7 +113,7 @@ func (r *Running) With(ctx context.Context, batches []Batch, limits *limit.Limit
 	var parts []*Data
 	dropped, weight := r.dropped, 1.0
 	for _, b := range slices.Backward(batches) {
-		if dropped += b.dropped; b.cells.len() > 0 || b.stats != nil {
+		if dropped += b.dropped; b.cells.len() > 0 || b.n > 0 {
 			parts = append(parts, b.discounted(weight))
 		}
 		weight *= b.Discount

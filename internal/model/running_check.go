@@ -24,7 +24,7 @@ func (def Definition) Start() (*Running, error) {
 		if level, found := repeated(def.Levels[column]); found {
 			return nil, fault.New(fault.InvalidData, pointer, "the level %s is declared twice: give it once", fault.Quote(level))
 		}
-		if names := formula.Names(def.Formula); column != def.Noise.Groups && !slices.Contains(names, column) && !formula.HasDot(def.Formula) {
+		if names := formula.Names(def.Formula); column == "" || column != def.Noise.Groups && !slices.Contains(names, column) && !formula.HasDot(def.Formula) {
 			return nil, fault.New(fault.InvalidData, pointer, "the model does not use the column %s: %s", fault.Quote(column), fault.Suggest(column, names))
 		}
 	}
@@ -48,7 +48,10 @@ func (r *Running) Check(ctx context.Context, limits *limit.Limits) error {
 		}
 	}
 	spec, constraints := r.withoutLevels()
-	_, err := r.compile(ctx, spec, nil, limits)
+	m, err := r.compile(ctx, spec, nil, limits)
+	if err == nil {
+		return r.checkDeclared(m.data.formula)
+	}
 	if errors.Is(err, errNoColumns) && r.Formula != "" {
 		_, err = r.parse(append(formula.Names(r.Formula), "?"), limits) // Some column stands for the dot.
 	}
@@ -62,6 +65,17 @@ func (r *Running) Check(ctx context.Context, limits *limit.Limits) error {
 		}
 	}
 	return err
+}
+
+// checkDeclared refuses levels that would have no effect.
+func (r *Running) checkDeclared(parsed *formula.Formula) error {
+	for _, column := range slices.Sorted(maps.Keys(r.Levels)) {
+		if column != r.Noise.Groups && !slices.ContainsFunc(parsed.Variables, func(v formula.Variable) bool { return v.Column == column }) {
+			return fault.New(fault.InvalidData, fault.Pointer("/levels", column),
+				"the model has no factor %s: give levels only for a predictor that stands untransformed, a grouping or the noise groups", fault.Quote(column))
+		}
+	}
+	return nil
 }
 
 // withoutLevels leaves out what names a level, which may yet arrive. It also returns the places of the constraints that stay.

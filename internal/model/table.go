@@ -21,7 +21,7 @@ func foldTable(ctx context.Context, spec *Spec, t *table.Table, limits *limit.Li
 	if err != nil {
 		return nil, err
 	}
-	return d, d.countDropped(t.Len(), t.Len()-d.dropped)
+	return d, d.countDropped(spec, t.Len(), t.Len()-d.dropped)
 }
 
 // parse reads the formula over a table's columns, unless earlier data have settled it.

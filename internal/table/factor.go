@@ -110,6 +110,16 @@ func (f *Factor) order(levels []level) {
 	}
 }
 
+// IsText reports whether a level can only have been text: no number or boolean is spelt so.
+func IsText(level string) bool {
+	if value, err := strconv.ParseFloat(level, 64); err == nil && math.Abs(value) <= math.MaxFloat64 && FormatNumber(value) == level {
+		return false
+	}
+	digits := strings.TrimPrefix(level, "-")
+	isInteger := digits != "" && digits[0] != '0' && strings.Trim(digits, "0123456789") == ""
+	return !isInteger && level != "true" && level != "false"
+}
+
 // CompareLevels orders two levels: by their bytes, or by their exact values if they are numeric.
 func CompareLevels(a, b string, numeric bool) int {
 	if !numeric || a == b {

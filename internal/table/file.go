@@ -29,6 +29,7 @@ const (
 	AsFound Use = 1 << iota // numbers or labels, whichever it holds
 	AsLabels
 	AsNumbers
+	AsText // labels as they are spelt, even those that look like numbers
 )
 
 // File is a table in CSV, TSV, Parquet or Arrow IPC, to be read once.

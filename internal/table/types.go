@@ -73,6 +73,8 @@ var dressedNumber = regexp.MustCompile(`^[-+−(]?\p{Sc}?\pZ?[-−]?(\d{1,3}([,.
 
 func (s *sample) columnType(use Use) columnType {
 	switch {
+	case use == AsText:
+		return textType
 	case s.numbers == 0 && s.words == nil && s.flags == 0:
 		return unsettled
 	case s.numbers == 0 && s.words == nil:
