@@ -62,7 +62,7 @@ func (t *lineTemplate) newEncoder() blockEncoder {
 		for row := range block.Rows {
 			text = strconv.AppendInt(append(text, start...), int64(block.First+row), 10)
 			for j, column := range block.Columns {
-				text = jsontext.AppendFloat(append(text, t.beforeValue[j]...), column[row], 64)
+				text = appendFloat(append(text, t.beforeValue[j]...), column[row])
 			}
 			text = append(text, t.end...)
 		}
