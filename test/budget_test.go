@@ -1,0 +1,87 @@
+package test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// awaitMetric waits until a series has the value.
+func (c *client) awaitMetric(series string, want float64) {
+	c.t.Helper()
+	require.Eventually(c.t, func() bool { return c.metric(series) == want }, 30*time.Second, 5*time.Millisecond, "%s is not %v", series, want)
+}
+
+const (
+	endlessStream  = `"sampling": {"draws": 1e7}`
+	largeSummary   = `"sampling": {"method": "gibbs", "draws": 1e5}`
+	reservedMemory = "credence_memory_reserved_bytes"
+)
+
+func TestRequestThatCouldNeverFit(t *testing.T) {
+	c := newClient(t, "--memory-budget=1000000")
+	for _, body := range []string{lineWith(largeSummary), `{"data": {"y": [` + strings.Repeat("1,", 1e5) + `2]}}`, `{"select": [` + strings.Repeat("1,", 5000) + `2]}`} {
+		assert.Contains(t, c.post("/v1/regression", body).refused(http.StatusRequestEntityTooLarge, "too_large").at("detail"), "CREDENCE_MEMORY_BUDGET")
+	}
+	c.awaitMetric(reservedMemory, 0)
+}
+
+func TestStalledReaderHoldsMemoryButNoTurn(t *testing.T) {
+	c := newClient(t, "--heavy-requests=1")
+	stalled := c.open(http.MethodPost, "/v1/regression/draws", strings.NewReader(lineWith(endlessStream)))
+	c.awaitMetric("credence_heavy_requests", 0)
+	assert.Positive(t, c.metric(reservedMemory))
+	c.post("/v1/regression", lineWith(largeSummary)).ok()
+	require.NoError(t, stalled.Body.Close())
+	c.awaitMetric(reservedMemory, 0)
+}
+
+func TestBusyServerAnswersLightRequests(t *testing.T) {
+	c := newClient(t, "--heavy-requests=1", "--queue-timeout=1ms")
+	// A summary holds its turn throughout, and this one lasts until the test ends.
+	slow := lineWith(`"sampling": {"method": "gibbs", "draws": 1e6}, "derived": {` + manyDerived(1000) + `}`)
+	go func() {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url+"/v1/regression", strings.NewReader(slow))
+		if response, err := http.DefaultClient.Do(request); err == nil {
+			_ = response.Body.Close()
+		}
+	}()
+	c.awaitMetric("credence_heavy_requests", 1)
+	busy := c.post("/v1/regression", lineWith(largeSummary)).refused(http.StatusServiceUnavailable, "service_unavailable")
+	assert.NotEmpty(t, busy.header.Get("Retry-After"))
+	c.post("/v1/regression", lineWith(`"sampling": {"method": "gibbs"}`)).ok()
+	c.get("/readyz").ok()
+}
+
+func manyDerived(count int) string {
+	texts := make([]string, count)
+	for i := range texts {
+		texts[i] = fmt.Sprintf(`"d%d": "x + %d"`, i, i)
+	}
+	return strings.Join(texts, ",")
+}
+
+func TestCallersDeadline(t *testing.T) {
+	c, request := newClient(t), lineWith(largeSummary)
+	r := c.post("/v1/regression", request, "Credence-Deadline", "1e-9").refused(http.StatusRequestEntityTooLarge, "too_large")
+	assert.Contains(t, r.at("detail"), "Credence-Deadline")
+	c.post("/v1/regression", request, "Credence-Deadline", "1e300").ok()
+	for _, bad := range []string{"0", "-1", "NaN", "2s"} {
+		c.post("/v1/regression", request, "Credence-Deadline", bad).refused(http.StatusBadRequest, "invalid_request")
+	}
+	r = newClient(t, "--compute-deadline=1ns").post("/v1/regression", request, "Credence-Deadline", "60")
+	assert.Contains(t, r.at("detail"), "CREDENCE_COMPUTE_DEADLINE")
+}
+
+func TestColumnsInJSON(t *testing.T) {
+	c := newClient(t, "--max-columns=2")
+	for _, data := range []string{`"columns": {"x": [1], "y": [1], "z": [1]}`, `"rows": [{"x": 1, "y": 1}, {"z": 1}]`} {
+		r := c.post("/v1/regression", `{"formula": "y ~ x", "data": {`+data+`}}`).refused(http.StatusRequestEntityTooLarge, "too_large")
+		assert.Contains(t, r.at("detail"), "CREDENCE_MAX_COLUMNS")
+	}
+}
