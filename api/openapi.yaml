@@ -28,6 +28,8 @@ paths:
       tags: [inference]
       summary: Summarise the posterior of a normal mean and variance
       description: The parameters are `mu`, `sigma` and `sigma2`. The reply's `posterior` can be sent back as the next `prior`.
+      parameters:
+        - $ref: "#/components/parameters/SummaryFormat"
       requestBody: {$ref: "#/components/requestBodies/Normal"}
       responses:
         "200":
@@ -37,6 +39,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/NormalSummary"}
+            text/plain:
+              schema: {type: string, description: "Aligned tables, for a person to read."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
@@ -76,6 +80,8 @@ paths:
       tags: [inference]
       summary: Summarise the posterior of a linear model
       description: The parameters are the coefficients, then `sigma` and `sigma2` (one of each for a noise group, and none where the noise is known).
+      parameters:
+        - $ref: "#/components/parameters/SummaryFormat"
       requestBody: {$ref: "#/components/requestBodies/Regression"}
       responses:
         "200":
@@ -87,6 +93,8 @@ paths:
               schema: {$ref: "#/components/schemas/RegressionSummary"}
             application/x-ndjson:
               schema: {type: string, format: binary, description: "Under `by`: a `BatchAnswer` a line."}
+            text/plain:
+              schema: {type: string, description: "Aligned tables, for a person to read."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unprocessable"}
@@ -274,6 +282,7 @@ paths:
       summary: Summarise a stored model's posterior
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/SummaryFormat"
       requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
       responses:
         "200":
@@ -284,6 +293,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/RegressionSummary"}
+            text/plain:
+              schema: {type: string, description: "Aligned tables, for a person to read."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "404": {$ref: "#/components/responses/NoModel"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -516,6 +527,11 @@ components:
       in: header
       description: For 7 days, the same key with the same data counts once, and with other data is a 409. Each model has its own keys.
       schema: {type: string, minLength: 1, maxLength: 255}
+    SummaryFormat:
+      name: format
+      in: query
+      description: The format of the summary. It overrides `Accept`.
+      schema: {type: string, enum: [json, text]}
     PlotKind:
       name: kind
       in: query

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -48,7 +47,7 @@ func (s *Service) batch(decoder *decoder[batchLine], routes map[string]decodeFun
 		}
 		ctx, cancel := x.withDeadline()
 		defer cancel()
-		return s.answerEach(ctx, x, len(lines), func(i int, limits *limit.Limits) (jsontext.Value, request, error) {
+		return s.answerEach(ctx, x, jsonStyle, len(lines), func(i int, limits *limit.Limits) (jsontext.Value, request, error) {
 			line, err := decoder.decode(lines[i], limits)
 			if err != nil {
 				return idOf(lines[i]), nil, err
@@ -80,7 +79,7 @@ func idOf(line []byte) jsontext.Value {
 
 // answerEach streams the summaries of many requests, in order, working on all
 // cores. One that fails, or that the deadline overtakes, fails alone.
-func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member func(i int, limits *limit.Limits) (id jsontext.Value, r request, err error)) error {
+func (s *Service) answerEach(ctx context.Context, x *exchange, style *summaryStyle, count int, member func(i int, limits *limit.Limits) (id jsontext.Value, r request, err error)) error {
 	const mostTogether, leastTurns = 64, 32 // Small models go in runs, to spare a system call for each.
 	workers := runtime.GOMAXPROCS(0)
 	run := max(1, min(count/workers/leastTurns, mostTogether))
@@ -90,7 +89,7 @@ func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member
 			return err
 		}
 	}
-	x.beginStream(mediaNDJSON, errorLine)
+	x.beginStream(style.many, style.failure)
 	return parallel.InOrder(x.r.Context(), (count+run-1)/run, workers, func() parallel.Step {
 		var lines, response bytes.Buffer
 		return func(_ context.Context, turn int) (func() error, error) {
@@ -106,7 +105,7 @@ func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member
 					if id, r, err = member(i, &limits); err != nil || ctx.Err() != nil {
 						return cmp.Or(err, context.Cause(ctx))
 					}
-					return s.summarize(ctx, &limits, r, &response)
+					return s.summarize(ctx, &limits, r, style, &response)
 				})
 				if err != nil {
 					p := problemFor(err)
@@ -118,9 +117,9 @@ func (s *Service) answerEach(ctx context.Context, x *exchange, count int, member
 					}
 					s.metrics.countRefusal(p)
 					response.Reset()
-					response.Write(p.json())
+					response.Write(style.problem(p))
 				}
-				fmt.Fprintf(&lines, `{"id":%s,"status":%d,"response":%s}`+"\n", []byte(id), status, response.Bytes())
+				style.member(&lines, id, status, response.Bytes())
 			}
 			return func() error { return x.send(lines.Bytes()) }, nil
 		}

@@ -11,12 +11,12 @@ import (
 )
 
 // answerBy streams the summary of a model for each level of the column r.By.
-func (s *Service) answerBy(ctx context.Context, x *exchange, r *regressionRequest) error {
+func (s *Service) answerBy(ctx context.Context, x *exchange, style *summaryStyle, r *regressionRequest) error {
 	split, err := model.NewSplit(&r.Spec, r.source(), r.Predict, r.By, &x.limits)
 	if err != nil {
 		return err
 	}
-	return s.answerEach(ctx, x, len(split.Levels), func(level int, _ *limit.Limits) (jsontext.Value, request, error) {
+	return s.answerEach(ctx, x, style, len(split.Levels), func(level int, _ *limit.Limits) (jsontext.Value, request, error) {
 		member := &levelRequest{&split.Spec, r.Query}
 		member.Rows, member.Predict = split.Part(level)
 		id, _ := jsontext.AppendQuote(nil, split.Levels[level]) // It replaces what is not UTF-8.

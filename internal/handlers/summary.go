@@ -12,14 +12,13 @@ import (
 	"credence/internal/report"
 )
 
-// A reply under "by" is NDJSON, whichever of the two is accepted.
-var summaryOffers = []offer{{name: "json", mediaType: mediaJSON, alias: mediaNDJSON}}
-
 func (s *Service) summary(read readFunc) handler {
 	return func(x *exchange) error {
-		if _, err := negotiate(x.r, summaryOffers); err != nil {
+		chosen, err := negotiate(x.r, summaryOffers)
+		if err != nil {
 			return err
 		}
+		style := summaryStyles[chosen]
 		r, err := read(x)
 		if err != nil {
 			return err
@@ -27,27 +26,27 @@ func (s *Service) summary(read readFunc) handler {
 		ctx, cancel := x.withDeadline()
 		defer cancel()
 		if many, ok := r.(*regressionRequest); ok && many.By != "" {
-			return s.answerBy(ctx, x, many)
+			return s.answerBy(ctx, x, style, many)
 		}
 		body := newBuffer()
 		defer release(body)
-		if err := s.summarize(ctx, &x.limits, r, body); err != nil {
+		if err := s.summarize(ctx, &x.limits, r, style, body); err != nil {
 			return err
 		}
-		body.WriteByte('\n')
-		return x.reply(http.StatusOK, mediaJSON, body.Bytes())
+		body.WriteString(style.ending)
+		return x.reply(http.StatusOK, style.one, body.Bytes())
 	}
 }
 
 // summarize appends a request's summary to body.
-func (s *Service) summarize(ctx context.Context, limits *limit.Limits, r request, body *bytes.Buffer) error {
+func (s *Service) summarize(ctx context.Context, limits *limit.Limits, r request, style *summaryStyle, body *bytes.Buffer) error {
 	start := time.Now()
 	summary, err := compute(ctx, limits, r, report.Summarize)
 	if err != nil {
 		return err
 	}
 	s.metrics.observeInference(summary.Method, start, summary.Proposals)
-	if err := summary.WriteJSON(body); err != nil {
+	if err := style.summary(summary, body); err != nil {
 		return fmt.Errorf("encoding a summary: %w", err)
 	}
 	return nil

@@ -19,7 +19,9 @@ func Fit(v *report.View) *Figure {
 	const height = 360
 	t := v.Transect
 	f, p := newFigure(t.Response+" against "+t.Predictor, v, 0), newPanel("")
-	if t.Held != nil {
+	if t.Held != nil && t.X != nil {
+		f.note("The fit is for %s. The points are as observed, unadjusted.", strings.Join(t.Held, ", "))
+	} else if t.Held != nil {
 		f.note("The fit is for %s.", strings.Join(t.Held, ", "))
 	}
 	if len(t.Levels) < t.AllLevels {

@@ -59,6 +59,11 @@ func (p *plan) makeRoom(q *Query) {
 			p.parameters = slices.Concat(p.parameters[:effects], p.parameters[p.coefficients:], p.parameters[effects:p.coefficients])
 		}
 	}
+	for _, prediction := range p.predictions {
+		if prediction.Noise != nil {
+			prediction.Noise.Source = 0 // Rows that share their noise give bands with smooth edges.
+		}
+	}
 	count := len(p.parameters) + len(p.derived)
 	p.derived = p.derived[:min(len(p.derived), max(q.room/2, q.room-len(p.parameters)))]
 	p.parameters = p.parameters[:min(len(p.parameters), q.room-len(p.derived))]
@@ -93,7 +98,9 @@ func ViewFit(ctx context.Context, m *model.Model, q *Query, predictor string, li
 	if err != nil {
 		return nil, err
 	}
-	s, err := Summarize(ctx, m, &Query{Quantiles: viewQuantiles, Select: []string{}, Sampling: q.Sampling, Predict: transect.Rows, NewLevels: q.NewLevels}, limits)
+	s, err := Summarize(ctx, m, &Query{
+		Quantiles: viewQuantiles, Select: []string{}, Sampling: q.Sampling, Predict: transect.Rows, NewLevels: q.NewLevels, room: 1,
+	}, limits)
 	if err != nil {
 		return nil, err
 	}
