@@ -18,8 +18,8 @@ import (
 // quotedPlaces says where in its reply each bold figure of an example is, in the README's order.
 var quotedPlaces = map[string][][]any{
 	"coefficient-prior": {
-		{"parameters", "speed", "mean"}, {"predictions", 0, "expected", "mean"},
-		{"predictions", 0, "observed", "quantiles", "0.025"}, {"predictions", 0, "observed", "quantiles", "0.975"},
+		{"parameters", "speed", "mean"}, {"parameters", "speed", "quantiles", "0.025"},
+		{"parameters", "speed", "quantiles", "0.975"}, {"parameters", "sigma", "mean"},
 	},
 	"conjugate":   {{"parameters", "mu", "mean"}, {"hypotheses", 0, "probability"}},
 	"joint-prior": {{"parameters", "log(girth)", "mean"}, {"parameters", "log(height)", "mean"}, {"parameters", "log(height)", "sd"}},

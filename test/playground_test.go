@@ -162,6 +162,19 @@ func TestPlaygroundFitsAnUploadBehindAToken(t *testing.T) {
 	assert.InDelta(t, 89.0/91, (&reply{t: t, body: output}).number("parameters", slope, "mean"), 1e-12)
 }
 
+func TestPlaygroundTakesADroppedFile(t *testing.T) {
+	p := openPage(t, newClient(t).url)
+	p.awaitAnswer()
+	p.text(`(() => {
+		const dataTransfer = new DataTransfer();
+		dataTransfer.items.add(new File(["y\n1\n2\n6\n"], "three.csv"));
+		document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+	})()`)
+	p.do(chromedp.KeyEvent("y ~ 1")) // The formula has the focus.
+	p.awaitAnswer()
+	assert.Equal(t, "3.000", p.mean("Intercept"))
+}
+
 func TestDocsPageListsTheRoutes(t *testing.T) {
 	c := newClient(t)
 	p := openPage(t, c.url+"/docs")
