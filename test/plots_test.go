@@ -69,7 +69,7 @@ func (p *picture) outlines(style string) (found []outline) {
 const (
 	blueLine, priorLine    = "stroke:#1D5FB8", "stroke:#D55E00"
 	innerBand, outerBand   = "fill:#9DBFEA", "fill:#DFEAF8"
-	dataPoint, plottedData = "fill:#1F2937", `"data": {"columns": {"x": [1, 2, 3, 4, 5, 6], "y": [2.9, 5.4, 6.6, 9.5, 10.7, 13.1], "g": ["a", "b", "a", "b", "a", "a"]}}`
+	dataPoint, plottedData = "fill-opacity", `"data": {"columns": {"x": [1, 2, 3, 4, 5, 6], "y": [2.9, 5.4, 6.6, 9.5, 10.7, 13.1], "g": ["a", "b", "a", "b", "a", "a"]}}`
 	// SVG coordinates have five digits, so a ratio of lengths of 10 points or more is good to this.
 	drawnPrecision = 2e-3
 )
@@ -111,7 +111,8 @@ func TestThePriorIsDrawnToThePosteriorsScale(t *testing.T) {
 
 func TestTracesHaveALineForEachChain(t *testing.T) {
 	c, request := newClient(t), `{"data": {"y": [1, 2, 4, 3, 5]}, "select": ["mu"], "sampling": {"draws": 60, "chains": 2, "seed": 1}}`
-	lines, mu := c.post("/v1/normal/plot?kind=traces", request).picture().outlines("stroke:#E69F00"), c.post("/v1/normal/draws", request).draws().columns["mu"][30:]
+	lines, mu := c.post("/v1/normal/plot?kind=traces", request).picture().outlines("stroke:#E59E00"), c.post("/v1/normal/draws", request).draws().columns["mu"][30:]
+	require.Len(t, lines, 2)
 	require.Len(t, lines[1].y, len(mu))
 	share := func(values []float64, i int) float64 {
 		return (values[i] - slices.Min(values)) / (slices.Max(values) - slices.Min(values))
@@ -128,7 +129,7 @@ func TestTheFitsBandsAreTheClassicalOnes(t *testing.T) {
 		c.upload("/v1/regression/plot?kind=fit", "formula", "y ~ x", "data", "x,y\n1,2.9\n2,5.4\n3,6.6\n4,9.5\n5,10.7\n6,13.1\n"),
 	} {
 		p := r.picture()
-		assert.Len(t, p.outlines(dataPoint+";fill-opacity"), 6)
+		assert.Len(t, p.outlines(dataPoint), 6)
 		height := func(style string) float64 { y := p.outlines(style)[0].y; return y[len(y)-1] - y[0] }
 		const leverage, slope, sigma = 1.0/6 + 2.5*2.5/17.5, 34.9 / 17.5, 0.41196
 		assert.InDelta(t, math.Sqrt(leverage/(1+leverage)), height(innerBand)/height(outerBand), drawnPrecision)
@@ -180,6 +181,7 @@ func TestPlotFormatsAndRefusals(t *testing.T) {
 	image, err := png.Decode(bytes.NewReader(c.post("/v1/regression/plot", request, "Accept", "image/png").ok().body))
 	require.NoError(t, err)
 	assert.Equal(t, 1280, image.Bounds().Dx())
+	assert.Contains(t, string(c.post("/v1/regression/plot", request).body), "Arial,Helvetica,sans-serif;")
 	assert.Contains(t, c.post("/v1/regression/plot?kind=pie", request).refused(400, "invalid_request").at("detail"), "densities")
 	assert.Contains(t, c.post("/v1/regression/plot?kind=fit&x=X", request).refused(400, "invalid_request").at("detail"), "'x'")
 	c.post("/v1/normal/plot?kind=fit", `{"data": {"y": [1, 2, 4]}}`).refused(400, "invalid_request")

@@ -56,6 +56,9 @@ func (s *Service) plot(read readFunc) handler {
 			return err
 		}
 		s.metrics.observeInference(view.Method, start, view.Proposals)
+		if err := x.limits.Account.Reserve(plot.CanvasBytes, "drawing a plot", ""); err != nil {
+			return err
+		}
 		body := newBuffer()
 		defer release(body)
 		if err := plotWriters[chosen](plotKinds[kind](view), body); err != nil {

@@ -24,6 +24,9 @@ const (
 	MostPanels    = 12
 )
 
+// CanvasBytes bounds the memory that drawing the tallest figure takes.
+const CanvasBytes = 16 << 20
+
 const width, margin, lineHeight vg.Length = 640, 16, 15
 
 var (
@@ -67,7 +70,15 @@ func (f *Figure) note(format string, args ...any) {
 }
 
 // WriteSVG writes the figure with its text as text.
-func (f *Figure) WriteSVG(w io.Writer) error { return f.write(w, vgsvg.New(width, f.fullHeight())) }
+func (f *Figure) WriteSVG(w io.Writer) error {
+	const family = `style="font-family:Liberation Sans` // Few readers have it, but Arial and Helvetica have its widths.
+	var svg strings.Builder
+	if err := f.write(&svg, vgsvg.New(width, f.fullHeight())); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, strings.ReplaceAll(svg.String(), family, family+",Arial,Helvetica,sans-serif"))
+	return err
+}
 
 // WritePNG writes the figure at two pixels to the point.
 func (f *Figure) WritePNG(w io.Writer) error {
