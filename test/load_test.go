@@ -51,7 +51,7 @@ func (k caller) call(ctx context.Context, client *http.Client, url string) (int,
 		_, err = io.Copy(io.Discard, response.Body)
 	}
 	if ctx.Err() != nil {
-		return status, nil //nolint:nilerr // The caller hung up.
+		return status, nil // The caller hung up.
 	}
 	return status, err
 }
@@ -111,7 +111,8 @@ func TestMixedLoad(t *testing.T) {
 					latencies, allowed = append(latencies, time.Since(start)), allowed[:2]
 				}
 				mutex.Unlock()
-				if !assert.NoError(t, err, k.name) || !assert.Contains(t, allowed, status, k.name) {
+				if err != nil || !slices.Contains(allowed, status) {
+					t.Errorf("%s: status %d, error %v", k.name, status, err)
 					return
 				}
 			}

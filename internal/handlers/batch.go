@@ -41,7 +41,7 @@ func (s *Service) batch(decoder *decoder[batchLine], routes map[string]decodeFun
 			if len(bytes.TrimSpace(line)) > 0 {
 				lines = append(lines, line)
 			}
-			if err := limit.Check(float64(len(lines)), s.settings.Limits.Predictions, "max-predictions", "or more lines", ""); err != nil {
+			if err := limit.Check(float64(len(lines)), x.limits.Predictions, "max-predictions", "or more lines", ""); err != nil {
 				return err
 			}
 		}

@@ -36,15 +36,15 @@ type readFunc func(*exchange) (request, error)
 func fromJSON[T any, R interface {
 	*T
 	request
-}](s *Service, d *decoder[T]) readFunc {
+}](d *decoder[T]) readFunc {
 	return func(x *exchange) (request, error) {
-		r, err := decodeBody(s, x, d, nil)
+		r, err := decodeBody(x, d, nil)
 		return R(r), err
 	}
 }
 
 // decodeBody reads a JSON body, and shows it to see, if that is not nil, once it is known to be valid.
-func decodeBody[T any](s *Service, x *exchange, d *decoder[T], see func(body []byte) error) (*T, error) {
+func decodeBody[T any](x *exchange, d *decoder[T], see func(body []byte) error) (*T, error) {
 	body := newBuffer()
 	defer release(body)
 	if err := x.readJSON(body); err != nil {

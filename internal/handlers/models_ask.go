@@ -48,7 +48,7 @@ func (s *Service) fromStore(d *decoder[storedQuery]) readFunc {
 	return func(x *exchange) (request, error) {
 		r, err := d.decode([]byte("{}"), &x.limits)
 		if x.r.ContentLength != 0 {
-			r, err = decodeBody(s, x, d, nil)
+			r, err = decodeBody(x, d, nil)
 		}
 		if err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func choiceFields() directFields[*choiceRequest] {
 
 func (s *Service) choose(d *decoder[choiceRequest]) handler {
 	return func(x *exchange) error {
-		r, err := decodeBody(s, x, d, nil)
+		r, err := decodeBody(x, d, nil)
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func (s *Service) observe(d *decoders) handler {
 
 func (s *Service) readBatch(x *exchange, d *decoders, running *model.Running, sent *digest) (b model.Batch, err error) {
 	if !x.isUpload() {
-		r, err := decodeBody(s, x, d.observations, sent.addData)
+		r, err := decodeBody(x, d.observations, sent.addData)
 		if err != nil {
 			return b, err
 		}

@@ -95,7 +95,7 @@ func (s *Service) putModel(d *decoders) handler {
 
 // readDefinition returns a model with no data, and any first batch.
 func (s *Service) readDefinition(x *exchange, d *decoder[definitionRequest], sent *digest) (running *model.Running, first *model.Data, err error) {
-	r, err := decodeBody(s, x, d, sent.addData)
+	r, err := decodeBody(x, d, sent.addData)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,7 +143,7 @@ func (s *Service) importModel(d *decoder[importRequest]) handler {
 		if err != nil {
 			return err
 		}
-		r, err := decodeBody(s, x, d, nil)
+		r, err := decodeBody(x, d, nil)
 		if err != nil {
 			return err
 		}
