@@ -186,3 +186,9 @@ func TestPlotFormatsAndRefusals(t *testing.T) {
 	assert.Contains(t, c.post("/v1/regression/plot?kind=fit&x=X", request).refused(400, "invalid_request").at("detail"), "'x'")
 	c.post("/v1/normal/plot?kind=fit", `{"data": {"y": [1, 2, 4]}}`).refused(400, "invalid_request")
 }
+
+func TestAFitSpansTheDataWhenOneRowIsPredicted(t *testing.T) {
+	c, path := newClient(t), "/v1/regression/plot?kind=fit"
+	const model = `"data": {"columns": {"y": [1, 3, 2, 5], "x": [1, 2, 3, 4]}}, "formula": "y ~ x", "sampling": {"seed": 1}`
+	assert.Equal(t, c.post(path, "{"+model+"}").ok().body, c.post(path, "{"+model+`, "predict": {"rows": [{"x": 2}]}}`).ok().body)
+}

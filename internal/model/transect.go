@@ -57,6 +57,9 @@ func (m *Model) Transect(name string, source Source, like *table.Table) (*Transe
 			return nil, fault.New(fault.InvalidData, "/predict",
 				"these data do not tell the range of %s: give rows under predict that span it", fault.Quote(p.name))
 		}
+		if whole := *p; p.levels == nil && p.low == p.high && (whole.measure(data.numbers(p.name)) || m.measureFolded(&whole)) {
+			p.low, p.high = min(p.low, whole.low), max(p.high, whole.high) // One value to predict at is no range.
+		}
 	}
 	x, err := choosePredictor(predictors, name)
 	if err != nil {
