@@ -32,6 +32,9 @@ func (b binary) start(t *testing.T, env []string, flags ...string) (*client, *ex
 
 func buildServer(t *testing.T) binary {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the server is built apart, so the race detector would not see it")
+	}
 	path := filepath.Join(t.TempDir(), "server")
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "credence/cmd/server").CombinedOutput()
 	require.NoError(t, err, "%s", output)

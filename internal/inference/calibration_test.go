@@ -82,6 +82,7 @@ func statistics(m *Model, parameters []float64) []float64 {
 // Simulation-based calibration (Talts and others 2018): where parameters come
 // from the prior and data from them, their rank among posterior draws is uniform.
 func TestSamplersAreCalibrated(t *testing.T) {
+	long(t)
 	invChi2, halfT, halfNormal := InvChi2{Nu: 5, Squares: 4}, HalfT{Nu: 3, Scale: 1}, HalfNormal{Scale: 2}
 	ordered := []string{"0 <= b1 <= b2"}
 	// These are too thin for rejection. Which sampler is then cheapest depends on the draws asked for.

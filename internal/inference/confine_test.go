@@ -28,6 +28,7 @@ func (o *oracle) within(j int, lo, hi float64) (probability, mean float64) {
 
 // The slope is about 1, so each of these regions but the first makes σ far larger than it would be.
 func TestConfinedPosteriorsMatchBruteForce(t *testing.T) {
+	long(t)
 	models := map[string]func() *Model{
 		"t":        func() *Model { return newModel(group("", InvChi2{}, line...)) },
 		"half-t":   func() *Model { return newModel(group("", HalfT{Nu: 2, Scale: 0.3}, line...)) },

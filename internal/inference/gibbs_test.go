@@ -98,6 +98,7 @@ func bimodal(groups, each int) (whole *Model, alone []*Model) {
 }
 
 func TestIndependentModesMix(t *testing.T) {
+	long(t)
 	for _, size := range [][2]int{{2, 1}, {6, 1}, {50, 1}, {2, 3}, {20, 3}} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			t.Parallel()
@@ -130,6 +131,7 @@ func requireEvidence(t *testing.T, want float64, p *Posterior) {
 }
 
 func TestIndependentModesMixWithinInequalities(t *testing.T) {
+	long(t)
 	const groups, bound = 12, 4
 	for _, axes := range []truncated.Axes{truncated.AlongWalls, truncated.Rounded} {
 		m, alone := bimodal(groups, 1)
@@ -156,6 +158,7 @@ func TestIndependentModesMixWithinInequalities(t *testing.T) {
 
 // Among equal groups that are put in order, the j-th is noisy when over j of them are.
 func TestModesMixWithinAnOrdering(t *testing.T) {
+	long(t)
 	const groups = 5
 	var all []Group
 	for g := range groups {
@@ -183,6 +186,7 @@ func TestAFlipAlongObliqueAxesKeepsThePosterior(t *testing.T) {
 
 // Beside many parts, a group whose mean is in the core flips by way of the whole factor.
 func TestAGroupInTheCoreFlips(t *testing.T) {
+	long(t)
 	const groups = 40
 	m, alone := bimodal(groups, 1)
 	for g := 2; g < groups; g++ { // A trace of the first two means puts them in the core.
@@ -198,6 +202,7 @@ func TestAGroupInTheCoreFlips(t *testing.T) {
 
 // Two groups that share a mean disagree, in each of several pairs. By symmetry each is right half the time.
 func TestPairsOfGroupsChangeSidesApart(t *testing.T) {
+	long(t)
 	const pairs = 6
 	var all []Group
 	for j := range pairs {
@@ -286,6 +291,7 @@ func TestAnArrowDrawsTheCoefficients(t *testing.T) {
 }
 
 func TestEvidenceMatchesBruteForce(t *testing.T) {
+	long(t)
 	prior := InvChi2{Nu: 1, Squares: 0.1}
 	for name, m := range map[string]*Model{
 		"known":     newModel(group("", nil, line...)).withPriorsAtZero(2),
@@ -306,6 +312,7 @@ func TestEvidenceMatchesBruteForce(t *testing.T) {
 }
 
 func TestEvidenceOfManySmallGroups(t *testing.T) {
+	long(t)
 	const groups = 200
 	prior, want := HalfT{Nu: 3, Scale: 1}, 0.0
 	var all []Group

@@ -33,6 +33,7 @@ func (tr *trial) ranked(parameters []float64) []float64 {
 // Simulation-based calibration, as in TestSamplersAreCalibrated. A fit costs more here, so there are
 // fewer, and the ranks are tested where they would go wrong: in their mean and in their spread.
 func TestHierarchiesAreCalibrated(t *testing.T) {
+	long(t)
 	one, two, unknown := []float64{2}, []float64{2, 1}, scalesOf(invChi2Scale)
 	slopes := inTurn("a", 4, tScale, normalScale)
 	for name, tc := range map[string]struct {

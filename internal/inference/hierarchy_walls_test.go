@@ -70,6 +70,7 @@ func (tr *trial) requireAlike(t *testing.T, a, b kernel.Matrix) {
 }
 
 func TestTheWalkerAgreesWithRejection(t *testing.T) {
+	long(t)
 	two, unknown := []float64{2, 1}, scalesOf(invChi2Scale)
 	slopes, everyLevel := inTurn("a", 5, tScale, normalScale), eachLevel("b1 + b1:a[%d] <= 0", 5)
 	crossed := termsOf(inTurn("a", 22, tScale), across(22, normalScale))

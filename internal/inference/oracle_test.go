@@ -139,6 +139,7 @@ func oneScaleModels() map[string]*Model {
 }
 
 func TestOneScaleSummariesMatchBruteForce(t *testing.T) {
+	long(t)
 	const tolerance = 1e-7 // The oracle's normal equations lose about half the digits at the grid's ends.
 	for name, m := range oneScaleModels() {
 		t.Run(name, func(t *testing.T) {
@@ -174,6 +175,7 @@ func TestOneScaleSummariesMatchBruteForce(t *testing.T) {
 }
 
 func TestOneScaleDrawsMatchBruteForce(t *testing.T) {
+	long(t)
 	for name, m := range oneScaleModels() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -185,6 +187,7 @@ func TestOneScaleDrawsMatchBruteForce(t *testing.T) {
 }
 
 func TestNoiseGroupsMatchBruteForce(t *testing.T) {
+	long(t)
 	for name, m := range map[string]*Model{
 		"default priors": newModel(group("a", InvChi2{}, line[:4]...), group("b", InvChi2{}, line[4:]...)),
 		"mixed priors": newModel(group("a", HalfNormal{Scale: 1}, line[:3]...), group("b", HalfT{Nu: 1, Scale: 0.1}, line[3:]...)).

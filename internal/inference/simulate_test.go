@@ -136,3 +136,11 @@ func priorDensity(prior ScalePrior, sigma float64) float64 {
 	}
 	return math.NaN()
 }
+
+// long marks a test that is all arithmetic. The short run, which is for the race detector, leaves it to the full one.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("long")
+	}
+}
