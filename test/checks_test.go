@@ -174,6 +174,7 @@ func TestSmoothedLeaveOneOutMatchesTheClosedForm(t *testing.T) {
 
 // Each refit draws the left-out row's mean response and σ, and the row's density is averaged over them.
 func TestSmoothedLeaveOneOutMatchesRefits(t *testing.T) {
+	long(t)
 	const tau = `{"family": "half_normal", "scale": 1}`
 	rows := checkedRows(41)
 	for name, tc := range map[string]struct{ fields, mean, sigma string }{

@@ -34,6 +34,14 @@ type client struct {
 	logs *lockedBuffer
 }
 
+// long marks a slow test of one caller. The short run, which is for the race detector, leaves it to the full one.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("long")
+	}
+}
+
 // newClient starts a server for the test, with settings given as flags: "--max-draws=10".
 func newClient(tb testing.TB, flags ...string) *client {
 	tb.Helper()

@@ -177,10 +177,8 @@ func (m margins) agreeWith(t *testing.T, what string, other margins, unit float6
 
 // CREDENCE_TEST_COMBINATIONS gives other seeds, as "from-to".
 func TestWhatHoldsOfEveryModel(t *testing.T) {
+	long(t)
 	from, to := uint64(0), uint64(12)
-	if testing.Short() {
-		to = 2
-	}
 	if seeds := os.Getenv("CREDENCE_TEST_COMBINATIONS"); seeds != "" {
 		_, err := fmt.Sscanf(seeds, "%d-%d", &from, &to)
 		require.NoError(t, err)

@@ -82,6 +82,7 @@ func assertScaled(t *testing.T, want, got *reply, name string, multiple float64)
 }
 
 func TestUnitsChangeOnlyTheUnitsOfAHierarchy(t *testing.T) {
+	long(t)
 	for _, fields := range []string{nestedPanel, crossedPanel, correlatedPanel, constrainedPanel} {
 		panels := []panel{{unit: 1e-9, spread: 1, xUnit: 1e9}, {unit: 1e9, spread: 1, xUnit: 1e-9}, {shift: 1e8, unit: 1, spread: 1, xUnit: 1}}
 		if fields == nestedPanel || fields == crossedPanel { // A varying slope's prior depends on where x is 0.
@@ -117,6 +118,7 @@ func TestLevelsFarApart(t *testing.T) {
 // If the intercept cannot be near y, some scale must be as large as y is. Each
 // dimension that it governs costs a factor of 500, so it is the scale with the fewest that can grow.
 func TestAPriorInConflictWidensTheCheapestScale(t *testing.T) {
+	long(t)
 	const firm = `{"family": "half_normal", "scale": 1}`
 	c, data := newClient(t), panel{shift: 500, unit: 1, spread: 1, xUnit: 1}.data(t)
 	for _, tc := range []struct{ fields, taus, wide string }{

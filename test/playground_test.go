@@ -94,6 +94,7 @@ func (p *page) photograph(name string) {
 }
 
 func TestPlaygroundShowsEveryExample(t *testing.T) {
+	long(t)
 	p := openPage(t, newClient(t).url)
 	p.awaitAnswer()
 	assert.Equal(t, "3.544", p.mean("speed"))
@@ -117,6 +118,7 @@ func TestPlaygroundShowsEveryExample(t *testing.T) {
 }
 
 func TestPlaygroundFitsAnUploadBehindAToken(t *testing.T) {
+	long(t)
 	p := openPage(t, newClient(t, "--tokens=sesame").url)
 	p.awaitError("#token", "needs a token")
 	p.write("#token", "sesame")
@@ -163,6 +165,7 @@ func TestPlaygroundFitsAnUploadBehindAToken(t *testing.T) {
 }
 
 func TestPlaygroundTakesADroppedFile(t *testing.T) {
+	long(t)
 	p := openPage(t, newClient(t).url)
 	p.awaitAnswer()
 	p.text(`(() => {
@@ -176,6 +179,7 @@ func TestPlaygroundTakesADroppedFile(t *testing.T) {
 }
 
 func TestDocsPageListsTheRoutes(t *testing.T) {
+	long(t)
 	c := newClient(t)
 	p := openPage(t, c.url+"/docs")
 	p.await(`document.querySelector('[data-path="/v1/regression"]')`)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,7 @@ func asData(rows []object) string {
 }
 
 func TestBatchesEqualOneRequest(t *testing.T) {
+	long(t)
 	rng := rand.New(rand.NewPCG(1, 2))
 	rows := make([]object, 90)
 	for i := range rows {
@@ -148,6 +150,7 @@ var banditModels = func() map[string]string {
 const threeCandidates = `"candidates": {"columns": {"arm": ["a", "b", "c"], "x": [1, 1, 1], "x2": ["u", "u", "u"]}}`
 
 func TestChoicesFollowTheirProbabilities(t *testing.T) {
+	long(t)
 	const choices, draws, maxZ = 400, 20_000, 5
 	const drawsError = maxZ * 0.5 / 40 // A chain is allowed to have a twelfth of its draws effective.
 	for name, fields := range banditModels {
@@ -194,6 +197,7 @@ func TestProbabilitiesAreThoseOfThePosterior(t *testing.T) {
 
 // Thompson sampling's regret grows as Σ 2σ²·log T/Δ at most (Lai and Robbins 1985), where random play's grows as T.
 func TestABanditsRegretFlattensAndFollowsDrift(t *testing.T) {
+	long(t)
 	const rounds = 600
 	c, rng, means := newClient(t), rand.New(rand.NewPCG(3, 4)), []float64{0, 1, 0.5}
 	c.put(theModel, "{"+banditModels["conjugate"]+"}").created()
@@ -213,4 +217,23 @@ func TestABanditsRegretFlattensAndFollowsDrift(t *testing.T) {
 	means[0] = 3
 	play(0.98)
 	assert.Less(t, play(0.98), rounds*1.5/5, "a fifth of random play's")
+}
+
+func TestCallersShareACachedPosterior(t *testing.T) {
+	c := newClient(t)
+	for _, name := range []string{"absolute", "declared noise", "constrained", "crossed"} {
+		c.put(theModel+"?reset=true", "{"+banditModels[name]+`, "data": {"columns": {"arm": ["a", "b", "b"], "y": [2.5, 0, 1], "x2": ["u", "u", "v"]}}}`)
+		replies := make([][2]string, 4)
+		var callers sync.WaitGroup
+		for i := range replies {
+			callers.Go(func() {
+				const few = `"sampling": {"seed": 1, "draws": 200}}`
+				replies[i] = [2]string{string(c.post(asking, "{"+few).body), string(c.post(theModel+"/choose", "{"+threeCandidates+`, "probabilities": true, `+few).body)}
+			})
+		}
+		callers.Wait()
+		assert.Contains(t, replies[0][0], `"parameters"`, name)
+		assert.Contains(t, replies[0][1], `"index"`, name)
+		assert.Equal(t, slices.Repeat(replies[:1], len(replies)), replies, name)
+	}
 }
