@@ -89,8 +89,13 @@ func (c *client) get(path string, headers ...string) *reply {
 	return c.call(http.MethodGet, path, nil, headers...)
 }
 
-// post sends a string as it is, and anything else as JSON.
 func (c *client) post(path string, request any, headers ...string) *reply {
+	c.t.Helper()
+	return c.send(http.MethodPost, path, request, append([]string{"Content-Type", "application/json"}, headers...)...)
+}
+
+// send sends a string as it is, and anything else as JSON.
+func (c *client) send(method, path string, request any, headers ...string) *reply {
 	c.t.Helper()
 	text, ok := request.(string)
 	if !ok {
@@ -98,7 +103,7 @@ func (c *client) post(path string, request any, headers ...string) *reply {
 		require.NoError(c.t, err)
 		text = string(encoded)
 	}
-	return c.call(http.MethodPost, path, strings.NewReader(text), append([]string{"Content-Type", "application/json"}, headers...)...)
+	return c.call(method, path, strings.NewReader(text), headers...)
 }
 
 // metric returns the value of a series such as `name{label="x"}`, or 0 if there is none.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -58,16 +57,9 @@ func onEachStore(t *testing.T, test func(*testing.T, location)) {
 	t.Run("postgres", func(t *testing.T) { test(t, newPostgres(t)) })
 }
 
-// put sends a string as it is, and anything else as JSON.
 func (c *client) put(path string, request any, headers ...string) *reply {
 	c.t.Helper()
-	text, ok := request.(string)
-	if !ok {
-		encoded, err := json.Marshal(request)
-		require.NoError(c.t, err)
-		text = string(encoded)
-	}
-	return c.call(http.MethodPut, path, strings.NewReader(text), headers...)
+	return c.send(http.MethodPut, path, request, headers...)
 }
 
 func (r *reply) created() *reply {

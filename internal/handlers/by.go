@@ -33,9 +33,5 @@ type levelRequest struct {
 func (r *levelRequest) query() *report.Query { return &r.Query }
 
 func (r *levelRequest) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
-	data, err := model.Fold(ctx, r.spec, r.Rows, limits)
-	if err != nil {
-		return nil, err
-	}
-	return model.Compile(ctx, r.spec, data, limits)
+	return compileFrom(ctx, r.spec, r.Rows, limits)
 }

@@ -45,9 +45,11 @@ func (s *Service) find(x *exchange, r *storedQuery) error {
 }
 
 func (s *Service) fromStore(d *decoder[storedQuery]) readFunc {
-	return func(x *exchange) (request, error) {
-		r, err := d.decode([]byte("{}"), &x.limits)
-		if x.r.ContentLength != 0 {
+	return func(x *exchange) (_ request, err error) {
+		var r *storedQuery
+		if x.r.ContentLength == 0 {
+			r, err = d.decode([]byte("{}"), &x.limits)
+		} else {
 			r, err = decodeBody(x, d, nil)
 		}
 		if err != nil {

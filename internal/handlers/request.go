@@ -66,11 +66,15 @@ func (r *regressionRequest) compile(ctx context.Context, limits *limit.Limits) (
 		return nil, fault.New(fault.InvalidRequest, "/by", "by fits many models, which a plot, a stream of draws or a line of a batch cannot hold: send it to /v1/regression")
 	}
 	r.Rows = r.source()
-	data, err := model.Fold(ctx, &r.Spec, r.Rows, limits)
+	return compileFrom(ctx, &r.Spec, r.Rows, limits)
+}
+
+func compileFrom(ctx context.Context, spec *model.Spec, source model.Source, limits *limit.Limits) (*model.Model, error) {
+	data, err := model.Fold(ctx, spec, source, limits)
 	if err != nil {
 		return nil, err
 	}
-	return model.Compile(ctx, &r.Spec, data, limits)
+	return model.Compile(ctx, spec, data, limits)
 }
 
 var regressionFields = directFields[*regressionRequest]{

@@ -1,6 +1,8 @@
 package inference
 
 import (
+	"slices"
+
 	"credence/internal/inference/kernel"
 )
 
@@ -72,7 +74,7 @@ func (m *Model) Scales() []Scale {
 			scales = append(scales, Scale{Sigma, group.Name})
 		}
 	}
-	for _, spread := range m.spreads() {
+	for _, spread := range m.Spreads() {
 		if spread.Prior != nil {
 			scales = append(scales, Scale{Tau, spread.Name})
 		}
@@ -91,8 +93,8 @@ func (m *Model) Scales() []Scale {
 	return append(scales, loadings...)
 }
 
-// spreads lists every τ, known or not.
-func (m *Model) spreads() []Spread {
+// Spreads lists every τ, known or not.
+func (m *Model) Spreads() []Spread {
 	var spreads []Spread
 	for _, set := range m.Sets {
 		spreads = append(spreads, set.Spread)
@@ -119,6 +121,15 @@ func (g *Grouping) loadings(j int) int {
 		return count
 	}
 	return 0
+}
+
+// SetShock returns the shock, with no Source, by which a member of a set differs from its mean.
+func (m *Model) SetShock(set int) Shock {
+	s := &m.Sets[set]
+	if s.Prior == nil {
+		return Shock{Weight: s.SD, Scale: Absolute}
+	}
+	return Shock{Weight: 1, Scale: slices.Index(m.Scales(), Scale{Tau, s.Name})}
 }
 
 // FreshEffects returns, for each grouping and each of its columns, the shocks

@@ -177,7 +177,7 @@ func newCovarianceOracle(tr *trial, probes []probe) *covarianceOracle {
 // at returns a node, whose weight is for now the log density of φ and y.
 func (o *covarianceOracle) at(phi []float64) oracleNode {
 	node, next := oracleNode{phi: slices.Clone(phi)}, 0
-	for _, s := range slices.Concat(o.noise, o.model.spreads()) {
+	for _, s := range slices.Concat(o.noise, o.model.Spreads()) {
 		if s.Prior != nil {
 			node.weight, next = node.weight+phi[next]+math.Log(priorDensity(s.Prior, math.Exp(phi[next]))), next+1
 		}
@@ -366,7 +366,7 @@ func (o *covarianceOracle) requireAgreement(t *testing.T, p *Posterior, probes [
 	evidence, err := p.Evidence(t.Context())
 	require.NoError(t, err)
 	switch improper := func(s Spread) bool { return s.Prior != nil && !isProper(s.Prior) }; {
-	case slices.Contains(o.fixed, flatSD) || slices.ContainsFunc(slices.Concat(o.noise, o.model.spreads()), improper) || pathOf(p) == "crossed":
+	case slices.Contains(o.fixed, flatSD) || slices.ContainsFunc(slices.Concat(o.noise, o.model.Spreads()), improper) || pathOf(p) == "crossed":
 		assert.True(t, math.IsNaN(evidence))
 	case p.Method == Gibbs:
 		assert.InDelta(t, o.logEvidence, evidence, maxZ*p.effort(0).RelError)

@@ -100,7 +100,7 @@ func (l *layout) governed(grouping, column int) float64 {
 // heavyTailed lists the groupings with a τ that may lack an sd, or cost σ a moment. The rule of tails needs their rows.
 func (l *layout) heavyTailed() (groupings []int) {
 	needed := 2.0
-	for _, spread := range l.model.spreads() {
+	for _, spread := range l.model.Spreads() {
 		if spread.Prior != nil {
 			if _, high := spread.Prior.tails(); high < 0 {
 				needed = max(needed, highestMoment) - high

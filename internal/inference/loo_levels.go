@@ -79,7 +79,7 @@ func (m *Model) groupingPools(o *Observations) (pools []*pooled) {
 // setPools leaves out the members that share a row with another.
 func (m *Model) setPools(o *Observations) (pools []*pooled) {
 	for s, set := range m.Sets {
-		p := &pooled{units: make([]poolUnit, len(set.Members)), mean: set.Mean, shocks: [][]Shock{{m.setShock(s)}}}
+		p := &pooled{units: make([]poolUnit, len(set.Members)), mean: set.Mean, shocks: [][]Shock{{m.SetShock(s)}}}
 		z, shared := make([]float64, len(o.Y)), make([]bool, len(o.Y))
 		p.z = func(row, _ int) float64 { return z[row] }
 		for i := range o.Y {
@@ -96,15 +96,6 @@ func (m *Model) setPools(o *Observations) (pools []*pooled) {
 		pools = append(pools, p)
 	}
 	return pools
-}
-
-// setShock returns the shock, with no Source, by which a member of a set differs from its mean.
-func (m *Model) setShock(set int) Shock {
-	s := &m.Sets[set]
-	if s.Prior == nil {
-		return Shock{Weight: s.SD, Scale: Absolute}
-	}
-	return Shock{Weight: 1, Scale: slices.Index(m.Scales(), Scale{Tau, s.Name})}
 }
 
 // rowBlock is the rows of some units, in their order, and then rows that are in none.

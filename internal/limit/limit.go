@@ -1,6 +1,5 @@
 // Package limit bounds what one request may ask for, and all of them together.
-// Costs are checked as
-// float64 estimates, which cannot overflow, before anything is allocated.
+// Costs are checked as float64 estimates, which cannot overflow, before anything is allocated.
 package limit
 
 import (

@@ -81,7 +81,7 @@ func (u *UsedRows) readTable(ctx context.Context, m *Model, t *table.Table, limi
 	}
 	r := &newRows{frame: newFrame(t, nil), model: m}
 	response, weights, groups := r.reread()
-	u.places = slices.DeleteFunc(everyRow(t.Len()), func(row int32) bool { return r.skipped[row] })
+	u.places = r.kept()
 	if r.err != nil || len(u.places) != u.X.Rows {
 		return cmp.Or(r.err, fmt.Errorf("checking %d rows of a model of %d", len(u.places), u.X.Rows))
 	}

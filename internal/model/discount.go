@@ -26,7 +26,7 @@ func (d *Data) discounted(power float64) *Data {
 		floats.Scale(math.Sqrt(by), out.stats.Rounding)
 	}
 	cs := &out.cells
-	cs.n, cs.weight, cs.logWeight, cs.spreads = slices.Clone(cs.n), slices.Clone(cs.weight), slices.Clone(cs.logWeight), scaled(1, cs.spreads)
+	cs.n, cs.weight, cs.logWeight, cs.spreads = slices.Clone(cs.n), slices.Clone(cs.weight), slices.Clone(cs.logWeight), cs.spreads.Clone()
 	for i, n := range cs.n {
 		by := fading(n)
 		cs.n[i], cs.weight[i], cs.logWeight[i] = by*n, by*cs.weight[i], by*cs.logWeight[i]

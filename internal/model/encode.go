@@ -74,7 +74,7 @@ func (u *unpacker) matrix(packed []byte, columns int) kernel.Matrix {
 	return kernel.Matrix{Rows: len(values) / columns, Cols: columns, Stride: columns, Data: values}
 }
 
-func packMatrix(m kernel.Matrix) []byte { return pack(scaled(1, m).Data) }
+func packMatrix(m kernel.Matrix) []byte { return pack(m.Clone().Data) }
 
 // EncodeData writes the data so far.
 func (r *Running) EncodeData() ([]byte, error) {

@@ -58,7 +58,7 @@ func openFile(spec *Spec, r io.Reader, by string, limits *limit.Limits) (*table.
 	if spec.Formula == "" {
 		return nil, nil, fault.New(fault.InvalidFormula, "/formula", `a file needs a formula, such as "y ~ x1 + x2"`)
 	}
-	if err := spec.Noise.check(Source{Table: new(table.Table)}); err != nil {
+	if err := spec.Noise.check(Source{Table: noRows}); err != nil {
 		return nil, nil, err
 	}
 	expected := slices.Concat(formula.Names(spec.Formula), spec.Noise.weightColumns(), []string{spec.Noise.Groups, by})

@@ -50,7 +50,7 @@ func (a *Accumulator) Add(ctx context.Context, part *Data) error {
 	a.parts, a.sent, a.dropped = append(a.parts, &placed), a.sent+len(part.rows)+part.dropped, a.dropped+part.dropped
 
 	// Waiting until the parts outweigh the last result keeps the total cost linear.
-	// Small ones wait longer, since every merge rounds the centres.
+	// Small ones wait longer, since every merge rounds the spreads.
 	const leastMerged = 1 << 16
 	if a.waiting < max(a.parts[0].size(), leastMerged) {
 		return nil

@@ -103,11 +103,10 @@ func (m *Model) fit(ctx context.Context, options inference.Options) (*inference.
 
 // addConstraints reads the constraints, with [*] standing for each level.
 func (m *Model) addConstraints(ctx context.Context, limits *limit.Limits) error {
-	var zeros []string
-	if m.data.formula != nil && slices.ContainsFunc(m.spec.Constraints, expression.HasWildcard) {
-		zeros = m.data.formula.References(m.data.levels)
+	references, held := expression.NewScope(nil), 0.0
+	if slices.ContainsFunc(m.spec.Constraints, expression.HasWildcard) {
+		references = m.References()
 	}
-	references, held := expression.NewScope(zeros), 0.0
 	check := func(links, terms float64) error {
 		return cmp.Or(
 			limit.Check(float64(len(m.Core.Constraints))+links, limits.Inequalities, "max-inequalities", "or more constraints", ""),

@@ -66,7 +66,7 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 				unseen[j].addTo(q, value)
 			}
 		}
-		if fromPrior { // A set's mean may have come early.
+		if fromPrior && m.Core.Sets != nil { // A set's mean may have come early.
 			slices.SortFunc(q.Terms, func(a, b expression.Term) int { return a.Index - b.Index })
 		}
 	}

@@ -16,15 +16,13 @@ type unseenCoefficient struct {
 
 // unseenCoefficient draws on the set whose pattern covers the name, or else on the default prior.
 func (m *Model) unseenCoefficient(name string, source int) (*unseenCoefficient, error) {
-	for _, set := range m.Core.Sets {
+	for i, set := range m.Core.Sets {
 		covers := func(pattern string) bool { return expression.Fits(name, pattern) }
 		if !slices.ContainsFunc(m.spec.Prior.Hierarchical[set.Name].Coefficients, covers) {
 			continue
 		}
-		shock := inference.Shock{Source: source, Weight: set.SD, Scale: inference.Absolute}
-		if set.Prior != nil {
-			shock.Weight, shock.Scale = 1, slices.Index(m.Core.Scales(), inference.Scale{Kind: inference.Tau, Name: set.Name})
-		}
+		shock := m.Core.SetShock(i)
+		shock.Source = source
 		return &unseenCoefficient{coefficient(set.Mean), shock}, nil
 	}
 	prior := m.spec.Prior.Default

@@ -77,11 +77,10 @@ func (r *Running) Fold(ctx context.Context, source Source, limits *limit.Limits)
 	if t.Len() == 0 {
 		return &Data{}, nil
 	}
-	names := t.Names()
 	if t.ByRow() && r.settled != nil { // What these rows all lack is missing in them.
-		names = r.settled.Columns
+		return foldChunk(ctx, &r.Spec, r.settled, t, limits)
 	}
-	parsed, err := r.parse(names, limits)
+	parsed, err := r.parse(t.Names(), limits)
 	if err != nil {
 		return nil, err
 	}

@@ -66,16 +66,7 @@ func scalePrior(core *inference.Model, scale inference.Scale) inference.ScalePri
 			return g.Prior
 		}
 	}
-	var spreads []inference.Spread
-	for _, set := range core.Sets {
-		spreads = append(spreads, set.Spread)
-	}
-	for _, g := range core.Groupings {
-		for _, column := range g.Columns {
-			spreads = append(spreads, column.Spread)
-		}
-	}
-	for _, spread := range spreads {
+	for _, spread := range core.Spreads() {
 		if scale.Kind == inference.Tau && spread.Name == scale.Name {
 			return spread.Prior
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,7 +34,7 @@ func (s *Store) Export(ctx context.Context, name string, withKeys bool) (e *Expo
 				return errNoModel(name)
 			}
 			if err == nil && withKeys {
-				e.Keys, err = queryAll(ctx, tx, keyFields, selectKeys+` ORDER BY id`, name, s.now().Unix())
+				e.Keys, err = queryAll(ctx, tx, keyFields, selectKeys+` ORDER BY id`, name, time.Now().Unix())
 			}
 			return err
 		})

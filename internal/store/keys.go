@@ -27,7 +27,7 @@ const (
 
 // digestsOf returns the digests that a model has for the writes' keys.
 func (s *Store) digestsOf(ctx context.Context, tx *sql.Tx, name string, writes []*write) (map[string]string, error) {
-	args, digests := []any{name, s.now().Unix()}, map[string]string{}
+	args, digests := []any{name, time.Now().Unix()}, map[string]string{}
 	for _, w := range writes {
 		if w.Key != "" {
 			args = append(args, w.Key)
@@ -63,7 +63,7 @@ func insertKeys(ctx context.Context, tx *sql.Tx, name string, keys []Key) error 
 // sweep removes expired keys: each minute, and with every commit while many are left.
 func (s *Store) sweep(ctx context.Context, tx *sql.Tx) error {
 	const most = 1000
-	now := s.now()
+	now := time.Now()
 	if now.Sub(s.swept) < time.Minute {
 		return nil
 	}

@@ -78,12 +78,6 @@ func (s *Store) version(ctx context.Context, tx *sql.Tx) (version int, err error
 	return version, nil
 }
 
-// guard starts each change, since another replica may have migrated the store meanwhile.
-func (s *Store) guard(ctx context.Context, tx *sql.Tx) error {
-	_, err := s.version(ctx, tx)
-	return err
-}
-
 func execAll(ctx context.Context, tx *sql.Tx, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := tx.ExecContext(ctx, statement); err != nil {

@@ -155,7 +155,7 @@ func (l *ledger) take(ctx context.Context, writes []*write) {
 			w.err = fault.New(fault.Conflict, "", "the model was replaced while this batch was read, and does not have it: send it again")
 		default:
 			if batches = append(batches, w.Batch); w.Key != "" {
-				digests[w.Key], keys = w.Digest, append(keys, Key{w.Key, w.Digest, l.store.now().Add(keyLife).Unix()})
+				digests[w.Key], keys = w.Digest, append(keys, Key{w.Key, w.Digest, time.Now().Add(keyLife).Unix()})
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func (s *Store) draft(name, origin string, definition []byte, running *model.Run
 		return draft{}, err
 	}
 	n, _ := running.Counts()
-	m := &Model{Entry{name, rand.Text(), n, s.now().UTC().Truncate(time.Millisecond)}, running, origin, definition, len(data)}
+	m := &Model{Entry{name, rand.Text(), n, time.Now().UTC().Truncate(time.Millisecond)}, running, origin, definition, len(data)}
 	return draft{m, data}, limit.Check(float64(len(definition)+len(data)), s.limits.ModelBytes, "max-model-bytes", "bytes in its stored model", "/data")
 }
 

@@ -32,7 +32,6 @@ type Store struct {
 	timeout          time.Duration
 	limits           *limit.Limits
 	cache            *cache
-	now              func() time.Time
 
 	migrated atomic.Bool
 	lookUp   atomic.Pointer[sql.Stmt] // prepared once the tables exist
@@ -44,7 +43,7 @@ type Store struct {
 // Open does not connect: a store that is down now may be up when it is needed.
 func Open(settings Settings, limits *limit.Limits) (*Store, error) {
 	s := &Store{
-		timeout: settings.Timeout, limits: limits, cache: newCache(settings.CacheBytes), now: time.Now,
+		timeout: settings.Timeout, limits: limits, cache: newCache(settings.CacheBytes),
 		waiting: make(chan *write), turn: make(chan struct{}, 1),
 	}
 	return s, s.connect(settings.Location)
@@ -92,7 +91,7 @@ func (s *Store) use(caller context.Context, work func(context.Context) error) (e
 func (s *Store) change(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
 	return s.use(ctx, func(ctx context.Context) error {
 		return transact(ctx, s.writers, nil, func(tx *sql.Tx) error {
-			if err := s.guard(ctx, tx); err != nil {
+			if _, err := s.version(ctx, tx); err != nil { // Another replica may have migrated the store meanwhile.
 				return err
 			}
 			return work(ctx, tx)

@@ -80,9 +80,9 @@ func (s *scanner) row(t *Table, depth int, mostColumns int64) error {
 			c = t.inOrder[place]
 		} else {
 			c = t.columnFor(name)
-		}
-		if err := t.checkWidth(mostColumns); err != nil {
-			return err
+			if err := t.checkWidth(mostColumns); err != nil {
+				return err
+			}
 		}
 		value, err := s.cell(&t.words, depth)
 		if err != nil {
