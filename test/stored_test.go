@@ -284,3 +284,15 @@ func TestANewerStoreIsLeftAlone(t *testing.T) {
 		}
 	})
 }
+
+// Covariances hold half the digits that rows do, which a replica that reads the model from the store must know too.
+func TestStoredMomentsStayAsCoarseAsTheyCame(t *testing.T) {
+	store := newSQLite(t)
+	writer := store.client(t)
+	writer.put(theModel, `{"formula": "y ~ x", "data": {"moments": {"names": ["y", "x"], "cells": [
+		{"levels": {"g": "a"}, "n": 9, "mean": [1, 1], "covariance": [[1, 1], [1, 1]]},
+		{"levels": {"g": "b"}, "n": 9, "mean": [2.000000001, 2], "covariance": [[1, 1], [1, 1]]}]}}}`).created()
+	for _, c := range []*client{writer, store.client(t)} {
+		c.post(asking, "{}").refused(http.StatusUnprocessableEntity, "improper_posterior")
+	}
+}

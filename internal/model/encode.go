@@ -22,7 +22,8 @@ const Format = 1
 
 // encoded is a running model's data, as JSON. Arrays of numbers are little-endian float64 or int32, in base64.
 type encoded struct {
-	Dropped int `json:"dropped,omitzero"`
+	Dropped int  `json:"dropped,omitzero"`
+	Coarse  bool `json:"coarse,omitzero"` // Some spreads came from covariances.
 
 	Columns   []string        `json:"columns,omitempty"` // those that the formula is read over
 	Variables []encodedFactor `json:"variables,omitempty"`
@@ -81,6 +82,7 @@ func (r *Running) EncodeData() ([]byte, error) {
 	e := encoded{Dropped: r.dropped}
 	if d := r.data; d != nil {
 		cs := &d.cells
+		e.Coarse = d.coarse
 		e.Names, e.N, e.Weight, e.LogWeight, e.Starts = d.names, pack(cs.n), pack(cs.weight), pack(cs.logWeight), pack(cs.starts)
 		e.Centres, e.Residues, e.Spreads = packMatrix(cs.centres), packMatrix(cs.residues), packMatrix(cs.spreads)
 		if d.formula != nil {
@@ -136,7 +138,7 @@ func (r *Running) DecodeData(ctx context.Context, text []byte) (*Running, error)
 	} else if rows := u.matrix(e.Stats, d.width+1); rows.Rows > 0 && d.formula == nil {
 		d.n, d.stats = e.StatsN, &linear.Rows{Matrix: rows.Slice(0, rows.Rows-1, 0, rows.Cols), Rounding: rows.Row(rows.Rows - 1)}
 	}
-	d.units = u.units(&e)
+	d.units, d.coarse = u.units(&e), e.Coarse
 	u.require((d.stats != nil || d.cells.len() > 0) && (len(d.units.terms) == d.width+1 || len(d.units.terms) == 0 && !d.hasTau(&r.Spec)))
 	if u.damaged || d.checkNumbers() != nil {
 		return nil, ErrDamaged
