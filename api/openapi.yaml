@@ -10,8 +10,7 @@ info:
     A body is read as JSON when its `Content-Type` is `application/json`, ends in `+json`, is absent, or is
     curl's default, so `curl -d @request.json` works. Any body may have `Content-Encoding: gzip`. A whole number may be written as `1e6` or `4000.0`.
     Sizes have no maxima here, because they are the server's settings: a request over one gets a 413 that names it.
-    A server that is busy answers 503 with `Retry-After`. On any route, the header `Credence-Deadline` gives the seconds that the request may compute,
-    such as `2.5`, if that is less than the server allows; past them it gets a 413.
+    A server that is busy answers 503 with `Retry-After`.
     Every reply has an `X-Request-Id`, which is the request's own if that is up to 128 letters, digits and `-_.:=+/`.
 servers:
   - url: http://127.0.0.1:8080
@@ -30,6 +29,7 @@ paths:
       description: The parameters are `mu`, `sigma` and `sigma2`. The reply's `posterior` can be sent back as the next `prior`.
       parameters:
         - $ref: "#/components/parameters/SummaryFormat"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Normal"}
       responses:
         "200":
@@ -52,6 +52,7 @@ paths:
       summary: Stream draws of a normal mean and variance
       parameters:
         - $ref: "#/components/parameters/Format"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Normal"}
       responses:
         "200": {$ref: "#/components/responses/Draws"}
@@ -67,6 +68,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/PlotKind"
         - $ref: "#/components/parameters/PlotFormat"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Normal"}
       responses:
         "200": {$ref: "#/components/responses/Plot"}
@@ -82,6 +84,7 @@ paths:
       description: The parameters are the coefficients, then `sigma` and `sigma2` (one of each for a noise group, and none where the noise is known).
       parameters:
         - $ref: "#/components/parameters/SummaryFormat"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Regression"}
       responses:
         "200":
@@ -106,6 +109,7 @@ paths:
       summary: Stream draws from the posterior of a linear model
       parameters:
         - $ref: "#/components/parameters/Format"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Regression"}
       responses:
         "200": {$ref: "#/components/responses/Draws"}
@@ -122,6 +126,7 @@ paths:
         - $ref: "#/components/parameters/PlotKind"
         - $ref: "#/components/parameters/PlotFormat"
         - $ref: "#/components/parameters/PlotX"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/Regression"}
       responses:
         "200": {$ref: "#/components/responses/Plot"}
@@ -137,6 +142,8 @@ paths:
       description: |
         The whole body is read first. The models are then fitted on all cores, and their answers streamed in order.
         A line that fails gets its own status and problem, and the others go on.
+      parameters:
+        - $ref: "#/components/parameters/Deadline"
       requestBody:
         required: true
         content:
@@ -188,6 +195,7 @@ paths:
         - $ref: "#/components/parameters/KeepData"
         - $ref: "#/components/parameters/IfMatch"
         - $ref: "#/components/parameters/IfNoneMatch"
+        - $ref: "#/components/parameters/Deadline"
       requestBody:
         required: true
         content:
@@ -247,6 +255,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Deadline"
       requestBody:
         required: true
         content:
@@ -283,6 +292,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/SummaryFormat"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
       responses:
         "200":
@@ -309,6 +319,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/Format"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
       responses:
         "200": {$ref: "#/components/responses/Draws"}
@@ -328,6 +339,7 @@ paths:
         - $ref: "#/components/parameters/PlotKind"
         - $ref: "#/components/parameters/PlotFormat"
         - $ref: "#/components/parameters/PlotX"
+        - $ref: "#/components/parameters/Deadline"
       requestBody: {$ref: "#/components/requestBodies/StoredQuery"}
       responses:
         "200": {$ref: "#/components/responses/Plot"}
@@ -346,6 +358,7 @@ paths:
         The choice is the row with the best expected response under one draw of the posterior. A level that the data lack takes its prior.
       parameters:
         - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Deadline"
       requestBody:
         required: true
         content:
@@ -399,6 +412,7 @@ paths:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/Reset"
         - $ref: "#/components/parameters/IfMatch"
+        - $ref: "#/components/parameters/Deadline"
       requestBody:
         required: true
         content:
@@ -512,6 +526,11 @@ components:
       in: query
       description: Gives a model new priors, constraints or levels, and keeps its data.
       schema: {type: boolean}
+    Deadline:
+      name: Credence-Deadline
+      in: header
+      description: The seconds that the request may compute, if fewer than the server allows. One that needs more gets a 413.
+      schema: {type: number, exclusiveMinimum: 0}
     IfMatch:
       name: If-Match
       in: header

@@ -40,6 +40,7 @@ func (d *deadline) shorten(header string) error {
 
 // withDeadline bounds a request's computing, counted from when its JSON came, if it has any. The context's cause is the refusal.
 func (x *exchange) withDeadline() (context.Context, context.CancelFunc) {
+	x.limits.Account.WaitAtMost(x.deadline.allowed)
 	start := x.received
 	if start.IsZero() {
 		start = time.Now()

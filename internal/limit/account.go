@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"time"
 )
 
 const (
@@ -19,17 +20,25 @@ type Account struct {
 
 	mutex    sync.Mutex
 	purposes map[string]int64
+	patience time.Duration
 	bytes    int64
-	heavy    bool // The bytes are from the heavy pool.
-	hasTurn  bool
-	pauses   int // While there are any, the turn is lent out.
+	heavy    bool  // The bytes are from the heavy pool.
+	turns    int64 // 1 once a whole request is heavy
+	pauses   int   // While there are any, the turn is lent out.
 }
 
 // Open starts the account of a request, whose waits end with ctx.
-func (b *Budget) Open(ctx context.Context) *Account { return &Account{budget: b, ctx: ctx} }
+func (b *Budget) Open(ctx context.Context) *Account {
+	return &Account{budget: b, ctx: ctx, patience: b.patience}
+}
 
 // Part opens an account for one of a request's many models, whose memory can go back before the request ends.
-func (a *Account) Part() *Account { return &Account{budget: a.budget, ctx: a.ctx, whole: a} }
+func (a *Account) Part() *Account {
+	return &Account{budget: a.budget, ctx: a.ctx, whole: a, patience: a.patience}
+}
+
+// WaitAtMost shortens each later wait for the budget. It must come before the request's goroutines start.
+func (a *Account) WaitAtMost(patience time.Duration) { a.patience = min(a.patience, patience) }
 
 // Reserve makes sure of memory for a purpose, until Close. A purpose that is
 // named again has the largest of its amounts. Much memory makes a request heavy.
@@ -44,10 +53,10 @@ func (a *Account) Reserve(bytes float64, purpose, pointer string) error {
 		return nil
 	}
 	total := float64(a.bytes) + more
-	if err := Check(total, a.budget.heavy.size, "memory-budget", "bytes or more to hold in memory", pointer); err != nil {
+	if err := Check(total, a.budget.heavy.size.bytes, "memory-budget", "bytes or more to hold in memory", pointer); err != nil {
 		return err
 	}
-	if err := a.grow(int64(more), a.heavy || total > float64(min(mostLightBytes, a.budget.light.size))); err != nil {
+	if err := a.grow(int64(more), a.heavy || total > float64(min(mostLightBytes, a.budget.light.size.bytes))); err != nil {
 		return err
 	}
 	if a.purposes == nil {
@@ -69,38 +78,39 @@ func (a *Account) Heavy() error {
 
 func (a *Account) grow(more int64, heavy bool) error {
 	b := a.budget
-	from, moved := &b.light, int64(0)
-	if heavy {
-		if from = &b.heavy; !a.heavy {
-			moved = a.bytes
+	if !heavy {
+		err := b.light.take(a.ctx, share{bytes: more}, a.patience)
+		if err == nil {
+			a.bytes += more
+		}
+		return err
+	}
+	want := share{bytes: more}
+	if !a.heavy {
+		want.bytes += a.bytes
+		if a.whole == nil {
+			want.turns = 1
+		} else if err := a.whole.Heavy(); err != nil {
+			return err
 		}
 	}
-	if err := from.take(a.ctx, more+moved, b.patience); err != nil {
+	if err := b.heavy.take(a.ctx, want, a.patience); err != nil {
 		return err
 	}
-	b.light.add(-moved)
-	a.bytes, a.heavy = a.bytes+more, heavy
-	switch {
-	case !heavy || a.hasTurn:
-		return nil
-	case a.whole != nil:
-		return a.whole.Heavy()
+	b.light.add(share{bytes: more - want.bytes})
+	if a.pauses > 0 {
+		b.heavy.add(share{turns: -want.turns})
 	}
-	if err := b.turns.take(a.ctx, 1, b.patience); err != nil {
-		return err
-	}
-	if a.hasTurn = true; a.pauses > 0 {
-		b.turns.add(-1)
-	}
+	a.bytes, a.turns, a.heavy = a.bytes+more, a.turns+want.turns, true
 	return nil
 }
 
-// Pause lends out the request's turn while it waits for its caller.
+// Pause lends out the request's turn while it waits for its caller or the store.
 func (a *Account) Pause() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.pauses++; a.pauses == 1 && a.hasTurn {
-		a.budget.turns.add(-1)
+	if a.pauses++; a.pauses == 1 && a.turns > 0 {
+		a.budget.heavy.add(share{turns: -a.turns})
 	}
 }
 
@@ -108,20 +118,20 @@ func (a *Account) Pause() {
 func (a *Account) Resume() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.pauses--; a.pauses == 0 && a.hasTurn {
-		a.budget.turns.add(1)
+	if a.pauses--; a.pauses == 0 && a.turns > 0 {
+		a.budget.heavy.add(share{turns: a.turns})
 	}
 }
 
 // Close gives everything back, once the request's goroutines have ended.
 func (a *Account) Close() {
+	if a.pauses > 0 {
+		a.turns = 0
+	}
 	if a.heavy {
-		a.budget.heavy.add(-a.bytes)
+		a.budget.heavy.add(share{-a.bytes, -a.turns})
 	} else if a.bytes > 0 {
-		a.budget.light.add(-a.bytes)
+		a.budget.light.add(share{bytes: -a.bytes})
 	}
-	if a.hasTurn && a.pauses == 0 {
-		a.budget.turns.add(-1)
-	}
-	a.bytes, a.hasTurn = 0, false
+	a.purposes, a.bytes, a.turns, a.heavy = nil, 0, 0, false
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -214,10 +215,17 @@ func TestSimilar(t *testing.T) {
 	assert.False(t, found)
 }
 
-// FuzzFile requires of any bytes a table, or a fault that the caller can mend.
-func FuzzFile(f *testing.F) {
-	for _, content := range oneTable(f) {
-		f.Add(content)
+func FuzzText(f *testing.F)    { fuzzFile(f, "") }
+func FuzzParquet(f *testing.F) { fuzzFile(f, "parquet") }
+func FuzzArrow(f *testing.F)   { fuzzFile(f, "arrow") }
+
+// fuzzFile requires of any bytes a table, or a fault that the caller can mend.
+// It starts from the files of one binary format, or else from those of text.
+func fuzzFile(f *testing.F, format string) {
+	for name, content := range oneTable(f) {
+		if regexp.MustCompile("parquet|arrow").FindString(name) == format {
+			f.Add(content)
+		}
 	}
 	limits := fileLimits(f, "--max-held-values=1000000", "--max-decoded-bytes=1000000")
 	f.Fuzz(func(t *testing.T, content string) {
