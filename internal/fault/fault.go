@@ -76,6 +76,14 @@ func List(names []string) string {
 	return list
 }
 
+// Alternatives joins words as "a, b or c".
+func Alternatives(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " or " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
 // Quote quotes a caller's text for a message, cut short if it is long.
 func Quote(text string) string {
 	const most = 80

@@ -14,6 +14,7 @@ import (
 	"credence/internal/fault"
 	"credence/internal/limit"
 	"credence/internal/report"
+	"credence/internal/schema"
 )
 
 // directFields are the fields of a request, by pointer, that are read straight
@@ -52,20 +53,24 @@ func within[W, P any](fields directFields[P], prefix string, part func(W) P) dir
 
 // decoder turns bodies into requests of one kind, holding them to its schema.
 type decoder[T any] struct {
-	schema     *schema
+	schema     *schema.Schema
 	fields     directFields[*T]
-	paths      *pathTree
+	paths      *schema.Paths
 	mostValues int64
 }
 
 func newDecoder[T any](schemas *api.Schemas, name string, fields directFields[*T], limits *limit.Limits) (*decoder[T], error) {
-	root, err := schemas.Named(name)
+	compiled, err := schemas.Named(name)
 	if err != nil {
 		return nil, fmt.Errorf("compiling the schema %s: %w", name, err)
 	}
+	root, err := schema.New(compiled)
+	if err != nil {
+		return nil, err
+	}
 	// Derived values, hypotheses and selections take a value each; the rest take a few.
 	mostValues := 4*float64(limits.Predictions) + 16*(float64(limits.Coefficients)+float64(limits.NoiseGroups)+float64(limits.Inequalities)+float64(limits.Quantiles))
-	return &decoder[T]{newSchema(root), fields, newPathTree(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
+	return &decoder[T]{root, fields, schema.NewPaths(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
 }
 
 var byteOrderMark = []byte("\uFEFF")
@@ -76,33 +81,29 @@ func (d *decoder[T]) decode(body []byte, limits *limit.Limits) (*T, error) {
 	if err := limits.Account.Reserve(decodedBytes(body), "decoded body", ""); err != nil {
 		return nil, err
 	}
-	outline, err := readOutline(body, d.paths, d.mostValues)
-	overflows := errors.Is(err, errTooManyValues)
-	if err == nil || overflows {
-		const perValue = 1 << 10 // The validator keeps a tree of errors for each value that does not fit.
-		if err := limits.Account.Reserve(perValue*float64(outline.boxed), "validation", ""); err != nil {
-			return nil, err
-		}
-	}
-	if overflows {
-		return nil, d.refuseOverflow(outline)
+	outline, err := d.schema.Read(body, d.paths, d.mostValues)
+	if errors.Is(err, schema.ErrTooManyValues) {
+		return nil, fault.New(fault.TooLarge, "", "the request has over %d values besides its data and matrices, which is more than the limits allow: "+
+			"ask for less, or raise the server's --max-predictions (CREDENCE_MAX_PREDICTIONS)", d.mostValues)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if v := d.schema.check(outline.tree); v != nil {
-		return nil, v.fault()
+	defer outline.Release()
+	const perValue = 256 // in the outline, and in the request
+	if err := limits.Account.Reserve(perValue*float64(outline.Values()), "validation", ""); err != nil {
+		return nil, err
 	}
 
 	r := new(T)
 	if asking, ok := any(r).(interface{ query() *report.Query }); ok {
 		asking.query().Sampling.Seed = freshSeed()
 	}
-	if err := json.Unmarshal(outline.rest(), r); err != nil {
+	if err := json.Unmarshal(outline.Rest(), r); err != nil {
 		return nil, fmt.Errorf("decoding a request that fits the schema: %w", err)
 	}
-	for _, field := range outline.direct {
-		if err := d.fields[field.pointer](r, body[field.start:field.end], field.pointer, limits); err != nil {
+	for _, field := range outline.Direct {
+		if err := d.fields[field.Pointer](r, field.Value, field.Pointer, limits); err != nil {
 			return nil, err
 		}
 	}
@@ -128,13 +129,4 @@ func decoding[T any, R interface {
 		r, err := d.decode(body, limits)
 		return R(r), err
 	}
-}
-
-// refuseOverflow blames an unknown field if the part that was read has one, since that is most often data in the wrong place.
-func (d *decoder[T]) refuseOverflow(part *outline) error {
-	if v := d.schema.check(part.tree); v != nil && v.unknownField {
-		return v.fault()
-	}
-	return fault.New(fault.TooLarge, "", "the request has over %d values besides its data and matrices, which is more than the limits allow: "+
-		"ask for less, or raise the server's --max-predictions (CREDENCE_MAX_PREDICTIONS)", d.mostValues)
 }

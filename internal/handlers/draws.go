@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"credence/internal/list"
 	"credence/internal/report"
 )
 
@@ -43,7 +44,7 @@ const (
 )
 
 func (s *Service) draws(read readFunc) handler {
-	offers := each(formats, func(f format) offer { return f.offer })
+	offers := list.Map(formats, func(f format) offer { return f.offer })
 	return func(x *exchange) error {
 		chosen, err := negotiate(x.r, offers)
 		if err != nil {
@@ -62,7 +63,7 @@ func (s *Service) draws(read readFunc) handler {
 		header := x.w.Header()
 		header.Set("Credence-Seed", strconv.FormatUint(seed, 10))
 		header.Set("Credence-Method", stream.Method)
-		header.Set("Credence-Warnings", strings.Join(each(stream.Warnings, func(w report.Warning) string { return w.Code }), ","))
+		header.Set("Credence-Warnings", strings.Join(list.Map(stream.Warnings, func(w report.Warning) string { return w.Code }), ","))
 
 		f := formats[chosen]
 		err = x.stream(f, stream.Columns, stream.Run, s.metrics.draws.WithLabelValues(f.name))

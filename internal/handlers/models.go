@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"credence/internal/fault"
+	"credence/internal/list"
 	"credence/internal/model"
 	"credence/internal/store"
 )
@@ -148,7 +149,7 @@ func (s *Service) listModels(x *exchange) error {
 	page := struct {
 		Models []modelEntry `json:"models"`
 		Next   string       `json:"next,omitempty"`
-	}{Models: each(entries[:min(count, len(entries))], entryOf)}
+	}{Models: list.Map(entries[:min(count, len(entries))], entryOf)}
 	if len(entries) > count {
 		page.Next = entries[count-1].Name
 	}

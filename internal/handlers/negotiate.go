@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"credence/internal/fault"
+	"credence/internal/list"
 )
 
 // offer is a format that a route can reply in.
@@ -37,17 +38,17 @@ func negotiate(r *http.Request, offers []offer) (int, error) {
 	}
 	if chosen < 0 {
 		return 0, refusal(http.StatusNotAcceptable, "this route cannot reply in %s: accept %s",
-			fault.Quote(accept), alternatives(each(offers, func(o offer) string { return o.mediaType })))
+			fault.Quote(accept), fault.Alternatives(list.Map(offers, func(o offer) string { return o.mediaType })))
 	}
 	return chosen, nil
 }
 
 func offerNamed(name string, offers []offer) (int, error) {
-	names := each(offers, func(o offer) string { return o.name })
+	names := list.Map(offers, func(o offer) string { return o.name })
 	if i := slices.Index(names, name); i >= 0 {
 		return i, nil
 	}
-	return 0, fault.New(fault.InvalidRequest, "", "this route has no format %s: use %s", fault.Quote(name), alternatives(names))
+	return 0, fault.New(fault.InvalidRequest, "", "this route has no format %s: use %s", fault.Quote(name), fault.Alternatives(names))
 }
 
 type preference struct {

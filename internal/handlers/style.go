@@ -1,11 +1,13 @@
 package handlers
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"credence/internal/list"
 	"credence/internal/report"
 )
 
@@ -16,7 +18,7 @@ type summaryStyle struct {
 	offer
 	one, many string // the content types
 	ending    string // of a summary that stands alone
-	summary   func(*report.Summary, io.Writer) error
+	summary   func(*report.Summary, *bytes.Buffer) error
 	problem   func(problem) []byte
 	member    func(w io.Writer, id jsontext.Value, status int, response []byte)
 	failure   func(problem) []byte // what ends a stream that fails
@@ -42,7 +44,7 @@ var textStyle = &summaryStyle{
 // The first is the default.
 var (
 	summaryStyles = []*summaryStyle{jsonStyle, textStyle}
-	summaryOffers = each(summaryStyles, func(s *summaryStyle) offer { return s.offer })
+	summaryOffers = list.Map(summaryStyles, func(s *summaryStyle) offer { return s.offer })
 )
 
 func (p problem) text() []byte {

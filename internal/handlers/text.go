@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"credence/internal/decimal"
+	"credence/internal/list"
 	"credence/internal/report"
 )
 
@@ -31,7 +33,7 @@ func errorLine(p problem) []byte { return slices.Concat([]byte(`{"error":`), p.j
 
 func csvLayout(columns []string) (layout, error) {
 	var header bytes.Buffer
-	names := append([]string{chainColumn, iterationColumn}, each(columns, defuse)...)
+	names := append([]string{chainColumn, iterationColumn}, list.Map(columns, defuse)...)
 	if err := csv.NewWriter(&header).WriteAll([][]string{names}); err != nil {
 		return layout{}, err
 	}
@@ -62,7 +64,7 @@ func (t *lineTemplate) newEncoder() blockEncoder {
 		for row := range block.Rows {
 			text = strconv.AppendInt(append(text, start...), int64(block.First+row), 10)
 			for j, column := range block.Columns {
-				text = appendFloat(append(text, t.beforeValue[j]...), column[row])
+				text = decimal.Append(append(text, t.beforeValue[j]...), column[row])
 			}
 			text = append(text, t.end...)
 		}

@@ -115,12 +115,12 @@ type NormalInvChi2 struct {
 
 // PriorUsed lists every prior in force, with the defaults filled in.
 type PriorUsed struct {
-	Coefficients    map[string]NormalPrior `json:"coefficients,omitempty"`
-	Joint           *JointPrior            `json:"joint,omitempty"`
-	RelativeToSigma bool                   `json:"relative_to_sigma"`
-	Sigma           *ScalePrior            `json:"sigma,omitempty"`
-	GroupSigma      map[string]ScalePrior  `json:"group_sigma,omitempty"`
-	Hierarchical    map[string]SetPrior    `json:"hierarchical,omitempty"`
-	Tau             map[string]ScalePrior  `json:"tau,omitempty"`
-	Flat            []string               `json:"flat"` // the directions with no prior, as expressions
+	Coefficients    map[string]NormalPrior
+	Joint           *JointPrior
+	RelativeToSigma bool
+	Sigma           *ScalePrior
+	GroupSigma      map[string]ScalePrior
+	Hierarchical    map[string]SetPrior
+	Tau             map[string]ScalePrior
+	Flat            []string // the directions with no prior, as expressions
 }

@@ -1,75 +1,219 @@
 package report
 
 import (
-	"fmt"
-	"io"
-	"math"
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/decimal"
+	"credence/internal/model"
 )
 
-// Names in a summary are distinct by construction, so the encoder need not track them.
-var summaryOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowDuplicateNames(true))
+// WriteJSON appends the summary. Equal summaries give equal bytes.
+//
+// What every summary has, and what grows with it, is written here directly: that is four times as fast as by reflection.
+func (s *Summary) WriteJSON(to *bytes.Buffer) error {
+	w := jsonWriter{text: to.AvailableBuffer()}
+	w.quoted(`{"method":`, s.Method)
+	w.number(`,"n":`, s.N)
+	w.number(`,"dropped":`, float64(s.Dropped))
+	if s.Seed != nil {
+		w.text = strconv.AppendUint(append(w.text, `,"seed":`...), *s.Seed, 10)
+	}
+	if s.Draws > 0 {
+		w.number(`,"draws":`, float64(s.Draws))
+	}
+	w.marginals(`,"parameters":`, s.Parameters)
+	if s.Derived != nil {
+		w.marginals(`,"derived":`, s.Derived)
+	}
+	if len(s.Hypotheses) > 0 {
+		w.reflected(`,"hypotheses":`, s.Hypotheses)
+	}
+	if len(s.Predictions) > 0 {
+		w.array(`,"predictions":`, len(s.Predictions), func(i int) {
+			w.marginal(`{"expected":`, &s.Predictions[i].Expected)
+			w.marginal(`,"observed":`, s.Predictions[i].Observed)
+			w.raw("}")
+		})
+	}
+	if len(s.Comparison) > 0 {
+		w.reflected(`,"comparison":`, s.Comparison)
+	}
+	optional(&w, `,"check":`, s.Check)
+	optional(&w, `,"constraints":`, s.Constraints)
+	w.number(`,"log_marginal_likelihood":`, float64(s.LogMarginalLikelihood))
+	if s.Posterior != nil {
+		w.prior(`,"posterior":`, s.Posterior)
+	}
+	w.prior(`,"prior_used":`, s.PriorUsed)
+	optional(&w, `,"explain":`, s.Explain)
+	w.array(`,"warnings":`, len(s.Warnings), func(i int) { w.reflected("", s.Warnings[i]) })
+	if w.raw("}"); w.err == nil {
+		to.Write(w.text)
+	}
+	return w.err
+}
 
-// WriteJSON writes the summary. Equal summaries give equal bytes.
-func (s *Summary) WriteJSON(w io.Writer) error {
-	return json.MarshalWrite(w, s, summaryOptions)
+// MarshalJSONTo writes a marginal within a part that is written by reflection.
+func (m *Marginal) MarshalJSONTo(enc *jsontext.Encoder) error {
+	var w jsonWriter
+	w.marginal("", m)
+	return cmp.Or(w.err, enc.WriteValue(w.text))
 }
 
 // MarshalJSONTo writes the number, or null if it is not finite.
 func (n Number) MarshalJSONTo(enc *jsontext.Encoder) error {
-	if x := float64(n); !math.IsNaN(x) && !math.IsInf(x, 0) {
-		return enc.WriteToken(jsontext.Float(x))
-	}
-	return enc.WriteToken(jsontext.Null)
+	w := jsonWriter{text: enc.AvailableBuffer()}
+	w.number("", float64(n))
+	return enc.WriteValue(w.text)
 }
 
-// MarshalJSONTo writes the members as an object, in their order.
-func (o Ordered[T]) MarshalJSONTo(enc *jsontext.Encoder) error {
-	if err := enc.WriteToken(jsontext.BeginObject); err != nil {
-		return err
-	}
-	for i := range o {
-		if err := enc.WriteToken(jsontext.String(o[i].Name)); err != nil {
-			return err
-		}
-		if err := marshalValue(enc, &o[i].Value); err != nil {
-			return err
-		}
-	}
-	return enc.WriteToken(jsontext.EndObject)
+// jsonWriter appends values, each after the text that leads up to it, and keeps the first error.
+type jsonWriter struct {
+	text []byte
+	err  error
 }
 
-// marshalValue spares a value that writes itself the cost of reflection.
-func marshalValue(enc *jsontext.Encoder, value any) error {
-	if m, ok := value.(json.MarshalerTo); ok {
-		return m.MarshalJSONTo(enc)
+func (w *jsonWriter) raw(text string) { w.text = append(w.text, text...) }
+
+func (w *jsonWriter) number(lead string, x float64) {
+	if w.raw(lead); isFinite(x) {
+		w.text = decimal.Append(w.text, x)
+	} else {
+		w.raw("null")
 	}
-	return json.MarshalEncode(enc, value)
 }
 
-// UnmarshalJSONFrom reads an object's members in their order.
-func (o *Ordered[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	opening, err := dec.ReadToken()
-	if err != nil {
-		return err
+func (w *jsonWriter) quoted(lead, text string) {
+	var err error
+	w.text, err = jsontext.AppendQuote(append(w.text, lead...), text)
+	w.err = cmp.Or(w.err, err)
+}
+
+var sortedKeys = json.Deterministic(true)
+
+func (w *jsonWriter) reflected(lead string, value any) {
+	text, err := json.Marshal(value, sortedKeys)
+	w.text, w.err = append(append(w.text, lead...), text...), cmp.Or(w.err, err)
+}
+
+func optional[T any](w *jsonWriter, lead string, value *T) {
+	if value != nil {
+		w.reflected(lead, value)
 	}
-	if opening.Kind() != '{' {
-		return fmt.Errorf("found %v where an object must be", opening.Kind())
-	}
-	*o = Ordered[T]{}
-	for dec.PeekKind() != '}' {
-		name, err := dec.ReadToken()
-		if err != nil {
-			return err
+}
+
+func (w *jsonWriter) array(lead string, count int, item func(i int)) {
+	w.list(lead, "[]", count, item)
+}
+
+func (w *jsonWriter) list(lead, brackets string, count int, item func(i int)) {
+	w.text = append(append(w.text, lead...), brackets[0])
+	for i := range count {
+		if i > 0 {
+			w.raw(",")
 		}
-		member := Named[T]{Name: name.String()}
-		if err := json.UnmarshalDecode(dec, &member.Value); err != nil {
-			return err
-		}
-		*o = append(*o, member)
+		item(i)
 	}
-	_, err = dec.ReadToken()
-	return err
+	w.text = append(w.text, brackets[1])
+}
+
+func (w *jsonWriter) numbers(lead string, values []float64) {
+	w.array(lead, len(values), func(i int) { w.number("", values[i]) })
+}
+
+func (w *jsonWriter) texts(lead string, texts []string) {
+	w.array(lead, len(texts), func(i int) { w.quoted("", texts[i]) })
+}
+
+func (w *jsonWriter) marginals(lead string, named Ordered[Marginal]) {
+	w.list(lead, "{}", len(named), func(i int) {
+		w.quoted("", named[i].Name)
+		w.marginal(":", &named[i].Value)
+	})
+}
+
+// plainMember writes a member whose name needs no escapes.
+func (w *jsonWriter) plainMember(name string, x float64) {
+	w.text = append(append(w.text, '"'), name...)
+	w.number(`":`, x)
+}
+
+func (w *jsonWriter) marginal(lead string, m *Marginal) {
+	if w.raw(lead); m == nil {
+		w.raw("null")
+		return
+	}
+	w.number(`{"mean":`, float64(m.Mean))
+	w.number(`,"sd":`, float64(m.SD))
+	w.list(`,"quantiles":`, "{}", len(m.Quantiles), func(i int) { w.plainMember(m.Quantiles[i].Name, float64(m.Quantiles[i].Value)) })
+	if d := m.Distribution; d != nil {
+		w.quoted(`,"distribution":{"family":`, d.Family)
+		for _, parameter := range d.Parameters {
+			if parameter.Name != "" {
+				w.raw(",")
+				w.plainMember(parameter.Name, parameter.Value)
+			}
+		}
+		w.raw("}")
+	}
+	for _, figure := range [...]Named[*Number]{{`,"mcse":`, m.MCSE}, {`,"ess_bulk":`, m.ESSBulk}, {`,"ess_tail":`, m.ESSTail}, {`,"rhat":`, m.Rhat}} {
+		if figure.Value != nil {
+			w.number(figure.Name, float64(*figure.Value))
+		}
+	}
+	w.raw("}")
+}
+
+// prior writes a prior that was used, or a posterior that can serve as one.
+func (w *jsonWriter) prior(lead string, prior any) {
+	switch w.raw(lead); p := prior.(type) {
+	case *model.NormalInvChi2:
+		w.number(`{"mu":`, p.Mu)
+		w.number(`,"kappa":`, p.Kappa)
+		w.number(`,"nu":`, p.Nu)
+		w.number(`,"sigma2":`, p.Sigma2)
+	case *Conjugate:
+		w.texts(`{"names":`, p.Names)
+		w.numbers(`,"mean":`, p.Mean)
+		w.array(`,"covariance":`, len(p.Covariance), func(i int) { w.numbers("", p.Covariance[i]) })
+		w.number(`,"nu":`, p.Nu)
+		w.number(`,"sigma2":`, p.Sigma2)
+	case *model.PriorUsed:
+		w.priorUsed(p)
+	}
+	w.raw("}")
+}
+
+func (w *jsonWriter) priorUsed(p *model.PriorUsed) {
+	w.text = strconv.AppendBool(append(w.text, `{"relative_to_sigma":`...), p.RelativeToSigma)
+	if len(p.Coefficients) > 0 {
+		names := slices.AppendSeq(make([]string, 0, len(p.Coefficients)), maps.Keys(p.Coefficients))
+		slices.Sort(names)
+		w.list(`,"coefficients":`, "{}", len(names), func(i int) {
+			normal := p.Coefficients[names[i]]
+			w.quoted("", names[i])
+			w.number(`:{"mean":`, normal.Mean)
+			w.number(`,"sd":`, normal.SD)
+			w.raw("}")
+		})
+	}
+	optional(w, `,"joint":`, p.Joint)
+	optional(w, `,"sigma":`, p.Sigma)
+	if len(p.GroupSigma) > 0 {
+		w.reflected(`,"group_sigma":`, p.GroupSigma)
+	}
+	if len(p.Hierarchical) > 0 {
+		w.reflected(`,"hierarchical":`, p.Hierarchical)
+	}
+	if len(p.Tau) > 0 {
+		w.reflected(`,"tau":`, p.Tau)
+	}
+	w.texts(`,"flat":`, p.Flat)
 }

@@ -1,8 +1,8 @@
 package report_test
 
 import (
+	"bytes"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +22,7 @@ func TestSummaryJSONIsOrderedAndFinite(t *testing.T) {
 		},
 		PriorUsed: &model.PriorUsed{Coefficients: map[string]model.NormalPrior{"c": {}, "a": {}, "d": {}, "b": {}}},
 	}
-	var text strings.Builder
+	var text bytes.Buffer
 	require.NoError(t, summary.WriteJSON(&text))
 	assert.Contains(t, text.String(), `{"z":{"mean":1e-7,"sd":null,"quantiles":{}},"a":{"mean":0,"sd":0,"quantiles":{"0.5":null}}}`)
 	assert.Regexp(t, `"coefficients":\{"a".*"b".*"c".*"d"`, text.String())

@@ -7,6 +7,7 @@ import (
 
 	"credence/internal/inference"
 	"credence/internal/inference/dist"
+	"credence/internal/list"
 	"credence/internal/parallel"
 )
 
@@ -21,6 +22,7 @@ func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entr
 	}
 	err := parallel.ForEach(ctx, len(entries), grain, func() func(int) error {
 		var standard figures // of the distribution that every Shifted marginal shares
+		var sigma figures    // of the only scale that can be known in this way
 		return func(i int) error {
 			e := &entries[i]
 			marginal := s.marginal(&e.output)
@@ -28,10 +30,20 @@ func (s *summarizer) describeKnown(ctx context.Context, entries []entry) ([]entr
 				return nil
 			}
 			location, scale, f := 0.0, 1.0, &standard
-			if shifted, ok := marginal.(inference.Shifted); !ok {
+			switch shifted, isShifted := marginal.(inference.Shifted); {
+			case isShifted:
+				if location, scale = shifted.Location, shifted.Scale; standard.quantiles == nil {
+					standard = s.figuresOf(shifted.Standard)
+				}
+			case e.power > 0:
+				if f = &sigma; sigma.quantiles == nil {
+					sigma = s.figuresOf(s.marginal(&output{power: 1}))
+				}
+				if e.power == 2 {
+					f = &figures{marginal.Mean(), marginal.SD(), list.Map(sigma.quantiles, func(q float64) float64 { return q * q })}
+				}
+			default:
 				f = new(s.figuresOf(marginal))
-			} else if location, scale = shifted.Location, shifted.Scale; standard.quantiles == nil {
-				standard = s.figuresOf(shifted.Standard)
 			}
 			if point, ok := marginal.(inference.Point); ok && !isFinite(float64(point)) ||
 				!isFinite(location) || !isFinite(scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
@@ -64,19 +76,20 @@ func (s *summarizer) figuresOf(m inference.Marginal) figures {
 
 // familyOf names a marginal that has a closed form.
 func familyOf(marginal inference.Marginal) *Distribution {
+	type parameters = [3]Named[float64]
 	switch m := marginal.(type) {
 	case inference.Point:
-		return &Distribution{Family: "point", Value: new(float64(m))}
+		return &Distribution{"point", parameters{{"value", float64(m)}}}
 	case dist.InvChi:
-		return &Distribution{Family: "inv_chi", Nu: &m.Nu, Sigma2: &m.Sigma2}
+		return &Distribution{"inv_chi", parameters{{"nu", m.Nu}, {"sigma2", m.Sigma2}}}
 	case dist.InvChi2:
-		return &Distribution{Family: "inv_chi2", Nu: &m.Nu, Sigma2: &m.Sigma2}
+		return &Distribution{"inv_chi2", parameters{{"nu", m.Nu}, {"sigma2", m.Sigma2}}}
 	case inference.Shifted:
 		switch standard := m.Standard.(type) {
 		case dist.Normal:
-			return &Distribution{Family: "normal", Mean: &m.Location, SD: &m.Scale}
+			return &Distribution{"normal", parameters{{"mean", m.Location}, {"sd", m.Scale}}}
 		case dist.StudentT:
-			return &Distribution{Family: "student_t", Nu: &standard.Nu, Location: &m.Location, Scale: &m.Scale}
+			return &Distribution{"student_t", parameters{{"nu", standard.Nu}, {"location", m.Location}, {"scale", m.Scale}}}
 		}
 	}
 	return nil

@@ -29,12 +29,3 @@ type Sampling struct {
 	Seed   uint64  `json:"seed"` // the handlers put in a fresh one where the caller gives none
 	Method string  `json:"method"`
 }
-
-// Ordered is a JSON object whose members keep their order.
-type Ordered[T any] []Named[T]
-
-// Named is a member of an Ordered object.
-type Named[T any] struct {
-	Name  string
-	Value T
-}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
+	"credence/internal/decimal"
 	"credence/internal/inference"
 	"credence/internal/limit"
 	"credence/internal/model"
-	"credence/internal/table"
 )
 
 var (
@@ -18,7 +18,7 @@ var (
 func quantileKeys(probabilities []float64) []string {
 	keys := make([]string, len(probabilities))
 	for i, p := range probabilities {
-		keys[i] = table.FormatNumber(p)
+		keys[i] = decimal.String(p)
 	}
 	return keys
 }

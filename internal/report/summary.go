@@ -1,25 +1,25 @@
 package report
 
-// Summary is a posterior in figures, as the summary routes return it.
+// Summary is a posterior in figures, as the summary routes return it. See json.go for its names there.
 type Summary struct {
-	Method                string            `json:"method"`
-	N                     float64           `json:"n"`
-	Dropped               int               `json:"dropped"`
-	Seed                  *uint64           `json:"seed,omitempty"` // where anything was drawn
-	Draws                 int               `json:"draws,omitzero"` // how many, where anything was drawn
-	Parameters            Ordered[Marginal] `json:"parameters"`
-	Derived               Ordered[Marginal] `json:"derived,omitzero"`
-	Hypotheses            []Hypothesis      `json:"hypotheses,omitempty"`
-	Predictions           []Prediction      `json:"predictions,omitempty"`
-	Comparison            []Contender       `json:"comparison,omitempty"`
-	Check                 *FitCheck         `json:"check,omitempty"`
-	Constraints           *Constraints      `json:"constraints,omitempty"`
-	LogMarginalLikelihood Number            `json:"log_marginal_likelihood"`
-	Posterior             any               `json:"posterior,omitempty"` // *model.NormalInvChi2 or *Conjugate
-	PriorUsed             any               `json:"prior_used"`          // *model.NormalInvChi2 or *model.PriorUsed
-	Explain               *Explanation      `json:"explain,omitempty"`
-	Warnings              []Warning         `json:"warnings"`
-	Proposals             Proposals         `json:"-"`
+	Method                string
+	N                     float64
+	Dropped               int
+	Seed                  *uint64 // where anything was drawn
+	Draws                 int     // how many, where anything was drawn
+	Parameters            Ordered[Marginal]
+	Derived               Ordered[Marginal]
+	Hypotheses            []Hypothesis
+	Predictions           []Prediction
+	Comparison            []Contender
+	Check                 *FitCheck
+	Constraints           *Constraints
+	LogMarginalLikelihood Number
+	Posterior             any // *model.NormalInvChi2 or *Conjugate
+	PriorUsed             any // *model.NormalInvChi2 or *model.PriorUsed
+	Explain               *Explanation
+	Warnings              []Warning
+	Proposals             Proposals
 
 	omitted int // the values that a picture has no room for
 }
@@ -29,27 +29,21 @@ type Number float64
 
 // Marginal describes one quantity.
 type Marginal struct {
-	Mean         Number          `json:"mean"`
-	SD           Number          `json:"sd"`
-	Quantiles    Ordered[Number] `json:"quantiles"`
-	Distribution *Distribution   `json:"distribution,omitempty"`
-	MCSE         *Number         `json:"mcse,omitzero"`
-	ESSBulk      *Number         `json:"ess_bulk,omitzero"`
-	ESSTail      *Number         `json:"ess_tail,omitzero"`
-	Rhat         *Number         `json:"rhat,omitzero"`
+	Mean         Number
+	SD           Number
+	Quantiles    Ordered[Number]
+	Distribution *Distribution
+	MCSE         *Number
+	ESSBulk      *Number
+	ESSTail      *Number
+	Rhat         *Number
 }
 
 // Distribution is a marginal in closed form: normal (mean, sd), student_t (nu,
 // location, scale), inv_chi2 (nu, sigma2), its root inv_chi (nu, sigma2), or point (value).
 type Distribution struct {
-	Family   string   `json:"family"`
-	Nu       *float64 `json:"nu,omitempty"`
-	Mean     *float64 `json:"mean,omitempty"`
-	SD       *float64 `json:"sd,omitempty"`
-	Location *float64 `json:"location,omitempty"`
-	Scale    *float64 `json:"scale,omitempty"`
-	Sigma2   *float64 `json:"sigma2,omitempty"`
-	Value    *float64 `json:"value,omitempty"`
+	Family     string
+	Parameters [3]Named[float64] // those that it lacks have no name
 }
 
 // Hypothesis is a statement's posterior probability.
@@ -62,8 +56,8 @@ type Hypothesis struct {
 
 // Prediction describes a new row's mean response, and the response with its noise.
 type Prediction struct {
-	Expected Marginal  `json:"expected"`
-	Observed *Marginal `json:"observed"`
+	Expected Marginal
+	Observed *Marginal
 }
 
 // Constraints describes the region that the inequalities leave.
@@ -79,11 +73,11 @@ type Constraints struct {
 
 // Conjugate is the posterior β | σ² ~ N(Mean, σ²·Covariance), σ² ~ Inv-χ²(Nu, Sigma2).
 type Conjugate struct {
-	Names      []string    `json:"names"`
-	Mean       []float64   `json:"mean"`
-	Covariance [][]float64 `json:"covariance"`
-	Nu         float64     `json:"nu"`
-	Sigma2     float64     `json:"sigma2"`
+	Names      []string
+	Mean       []float64
+	Covariance [][]float64
+	Nu         float64
+	Sigma2     float64
 }
 
 // Explanation shows the prior as extra rows of the regression.

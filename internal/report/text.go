@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -11,17 +10,16 @@ import (
 )
 
 // WriteText writes the summary as aligned tables, for a person to read.
-func (s *Summary) WriteText(w io.Writer) error {
-	var b bytes.Buffer
-	fmt.Fprintf(&b, "method: %s, n: %s", s.Method, strconv.FormatFloat(s.N, 'f', -1, 64))
+func (s *Summary) WriteText(b *bytes.Buffer) error {
+	fmt.Fprintf(b, "method: %s, n: %s", s.Method, strconv.FormatFloat(s.N, 'f', -1, 64))
 	if s.Dropped > 0 {
-		fmt.Fprintf(&b, ", dropped: %d", s.Dropped)
+		fmt.Fprintf(b, ", dropped: %d", s.Dropped)
 	}
 	if s.Seed != nil {
-		fmt.Fprintf(&b, ", draws: %d, seed: %d", s.Draws, *s.Seed)
+		fmt.Fprintf(b, ", draws: %d, seed: %d", s.Draws, *s.Seed)
 	}
 	if s.LogMarginalLikelihood.exists() {
-		fmt.Fprintf(&b, ", log marginal likelihood: %.2f", s.LogMarginalLikelihood)
+		fmt.Fprintf(b, ", log marginal likelihood: %.2f", s.LogMarginalLikelihood)
 	}
 	b.WriteByte('\n')
 	var predictions Ordered[Marginal]
@@ -34,13 +32,12 @@ func (s *Summary) WriteText(w io.Writer) error {
 		marginalsGrid("parameter", s.Parameters), marginalsGrid("derived", s.Derived), hypothesesGrid(s.Hypotheses),
 		marginalsGrid("prediction", predictions), comparisonGrid(s.Comparison), s.Constraints.grid(),
 	}, s.Check.grids()) {
-		g.write(&b)
+		g.write(b)
 	}
 	for _, warning := range s.Warnings {
-		fmt.Fprintf(&b, "\nwarning (%s): %s\n", warning.Code, Printable(warning.Message))
+		fmt.Fprintf(b, "\nwarning (%s): %s\n", warning.Code, Printable(warning.Message))
 	}
-	_, err := b.WriteTo(w)
-	return err
+	return nil
 }
 
 func marginalsGrid(title string, marginals Ordered[Marginal]) grid {

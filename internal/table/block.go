@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"credence/internal/decimal"
 	"credence/internal/fault"
 )
 
@@ -62,7 +63,7 @@ func (b *block) addPlain(record []byte) bool {
 	for ; at <= len(record); index++ {
 		isUsed := j < len(used) && used[j].index == index
 		if isUsed && b.types[j] == numberType && b.columns[j].words == nil {
-			if value, end := plainDecimal(record, at, mark); end > at && (end == len(record) || record[end] == delimiter) {
+			if value, end := decimal.Plain(record, at, mark); end > at && (end == len(record) || record[end] == delimiter) {
 				c := b.columns[j]
 				c.values, c.kinds, at, j = append(c.values, value), c.kinds|number, end+1, j+1
 				continue

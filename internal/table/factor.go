@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"credence/internal/decimal"
 )
 
 // Factor is a column read as labels.
@@ -40,7 +42,7 @@ func (t *Table) Factor(name string) (Factor, error) {
 		if *place == 0 {
 			spelling := t.words.entry(w).spelling
 			if w == noWord {
-				spelling = FormatNumber(value)
+				spelling = decimal.String(value)
 			}
 			levels = append(levels, level{spelling, value, int32(len(levels))})
 			*place = int32(len(levels))
@@ -112,7 +114,7 @@ func (f *Factor) order(levels []level) {
 
 // IsText reports whether a level can only have been text: no number or boolean is spelt so.
 func IsText(level string) bool {
-	if value, err := strconv.ParseFloat(level, 64); err == nil && math.Abs(value) <= math.MaxFloat64 && FormatNumber(value) == level {
+	if value, err := strconv.ParseFloat(level, 64); err == nil && math.Abs(value) <= math.MaxFloat64 && decimal.String(value) == level {
 		return false
 	}
 	digits := strings.TrimPrefix(level, "-")

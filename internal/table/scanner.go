@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"credence/internal/decimal"
 	"credence/internal/fault"
 )
 
@@ -68,9 +69,9 @@ func startsNumber(c byte) bool { return c-'-' <= '9'-'-' }
 
 // number reads the number that peek found.
 func (s *scanner) number() (value float64, literal []byte) {
-	value, length := parseNumber(s.json[s.at:])
-	s.at += length
-	return value, s.json[s.at-length : s.at]
+	start := s.at
+	value, s.at = decimal.JSON(s.json, start)
+	return value, s.json[start:s.at]
 }
 
 // text reads the string that peek found. The result lasts until the next call.

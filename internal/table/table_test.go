@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -160,59 +159,6 @@ func TestCompareLevels(t *testing.T) {
 	assert.Negative(t, CompareLevels("10", "9", false))
 	assert.Positive(t, CompareLevels("10", "9", true))
 	assert.Negative(t, CompareLevels("999999999999999999999", "1e+21", true))
-}
-
-func TestFormatNumber(t *testing.T) {
-	// As ECMAScript's Number::toString defines them.
-	for want, x := range map[string]float64{
-		"0": math.Copysign(0, -1), "0.025": 0.025, "0.000001": 1e-6, "1e-7": 1e-7, "-1.5e-12": -1.5e-12,
-		"100000000000000000000": 1e20, "1e+21": 1e21, "Infinity": math.Inf(1), "NaN": math.NaN(),
-	} {
-		assert.Equal(t, want, FormatNumber(x))
-	}
-}
-
-func TestParseNumberRoundsAsStrconv(t *testing.T) {
-	source := rand.New(rand.NewPCG(1, 2))
-	for range 50_000 {
-		// A quarter of these lie halfway between two floats, and the rest beside such a point.
-		whole, last := 1<<52+source.Uint64N(1<<52), source.IntN(4)
-		for _, s := range []string{
-			fmt.Sprintf("%d.%d", whole, 499+last),
-			strconv.FormatFloat(source.NormFloat64()*math.Pow10(source.IntN(12)-3), 'f', -1, 64),
-		} {
-			want, _ := strconv.ParseFloat(s, 64)
-			if got, _ := parseNumber([]byte(s)); got != want {
-				require.Equal(t, want, got, s)
-			}
-		}
-	}
-}
-
-func FuzzParseNumber(f *testing.F) {
-	for _, seed := range []string{
-		"0", "-0", "-0.0", "0.1", "1e5", "1E+5", "1e-5", "9007199254740992", "9007199254740993", "0.9007199254740993",
-		"18446744073709551617", "0.000000000000000001", "0.0000000000000000001", "1e999", "4.9e-324",
-	} {
-		f.Add(seed, uint64(123456789), uint8(4))
-	}
-	f.Fuzz(func(t *testing.T, literal string, digits uint64, point uint8) {
-		decimal := strconv.FormatUint(digits>>(point/24), 10) // Most strings are not numbers, so build one too.
-		if at := len(decimal) - int(point%24); at > 0 && at < len(decimal) {
-			decimal = decimal[:at] + "." + decimal[at:]
-		}
-		for _, s := range []string{strings.TrimSpace(literal), decimal} {
-			if value := jsontext.Value(s); !value.IsValid() || value.Kind() != '0' {
-				continue
-			}
-			want, _ := strconv.ParseFloat(s, 64)
-			for _, after := range []string{"", ",1"} {
-				got, length := parseNumber([]byte(s + after))
-				require.Equal(t, math.Float64bits(want), math.Float64bits(got), s)
-				require.Len(t, s, length)
-			}
-		}
-	})
 }
 
 // FuzzReaders holds the readers to a general decoder, on any valid JSON.

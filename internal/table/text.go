@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"credence/internal/decimal"
 	"credence/internal/limit"
 )
 
@@ -80,7 +81,7 @@ func (r *textReader) read(b *bytes.Buffer, count int) error {
 
 func (r *textReader) checkRecord(length int) error {
 	return limit.Check(float64(length), r.limits.RecordBytes, "max-record-bytes",
-		"bytes or more in row "+FormatNumber(float64(r.rows+1))+" of its file (is a quote left open?)", filePointer)
+		"bytes or more in row "+decimal.String(float64(r.rows+1))+" of its file (is a quote left open?)", filePointer)
 }
 
 func (r *textReader) start(_ context.Context, used []usedColumn) error {

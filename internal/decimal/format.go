@@ -1,10 +1,12 @@
-package handlers
+// Package decimal turns floats into text and back, exactly, and faster than strconv at the sizes that data mostly have.
+package decimal
 
 import (
 	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,16 +22,30 @@ var (
 	}()
 )
 
-// appendFloat writes just what jsontext.AppendFloat does, the shortest decimal that reads back as x, several times as fast.
+// String spells x as JavaScript's String(x) does.
+func String(x float64) string {
+	switch {
+	case x == 0:
+		return "0"
+	case math.IsInf(x, 1):
+		return "Infinity"
+	case math.IsInf(x, -1):
+		return "-Infinity"
+	}
+	var buffer [32]byte
+	return string(Append(buffer[:0], x))
+}
+
+// Append writes just what jsontext.AppendFloat does, the shortest decimal that reads back as x, several times as fast.
 //
 // At the sizes that draws mostly have, x·10ᵏ = m·5ᵏ/2ˢ has 17 digits before its point and is exact in 128 bits. What reads
 // back as x lies within 5ᵏ/2 of the numerator, so the shortest is the nearest multiple of 100, 10 or 1 that does.
-func appendFloat(dst []byte, x float64) []byte {
+func Append(dst []byte, x float64) []byte {
 	const hidden, lowest = 1 << 52, -6
 	word, size := math.Float64bits(x), math.Abs(x)
 	m, binaryExponent := word%hidden+hidden, int(word>>52&0x7ff)-1023
 	if !(size > 2e-6 && size < 1e14) || m == hidden { // The gap below a power of two is narrower.
-		return jsontext.AppendFloat(dst, x, 64)
+		return appendRare(dst, x)
 	}
 	exponent := binaryExponent * 1233 >> 12 // log₁₀ 2 is about 1233/4096.
 	if size >= tens[exponent+1-lowest] {
@@ -43,7 +59,7 @@ func appendFloat(dst []byte, x float64) []byte {
 	by10, by100 := (whole+5)/10*10, (whole+50)/100*100
 	within := func(decimal uint64) bool { return 2*((decimal-whole)<<shift-fraction)+five < 2*five }
 	if whole < 1e16 || by100 >= 1e17 || fraction&(one/2-1) == 0 { // It may be at the edge of a decade, or a tie.
-		return jsontext.AppendFloat(dst, x, 64)
+		return appendRare(dst, x)
 	}
 	digits := whole + fraction>>((shift-1)&63)
 	if within(by10) {
@@ -52,11 +68,18 @@ func appendFloat(dst []byte, x float64) []byte {
 	if within(by100) {
 		digits = by100
 	}
-	return appendDigits(dst, int(word>>63), digits, exponent)
+	return layOut(dst, int(word>>63), digits, exponent)
 }
 
-// appendDigits writes 17 digits, of which the first stands for 10^exponent, without trailing zeros.
-func appendDigits(dst []byte, negative int, digits uint64, exponent int) []byte {
+func appendRare(dst []byte, x float64) []byte {
+	if size := math.Abs(x); size >= 1 && size < 1<<53 && x == math.Trunc(x) {
+		return strconv.AppendInt(dst, int64(x), 10)
+	}
+	return jsontext.AppendFloat(dst, x, 64)
+}
+
+// layOut writes 17 digits, of which the first stands for 10^exponent, without trailing zeros.
+func layOut(dst []byte, negative int, digits uint64, exponent int) []byte {
 	const room, zeros = 32, 0x3030303030303030
 	start := len(dst)
 	dst = slices.Grow(dst, room)[:start+room]

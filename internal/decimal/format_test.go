@@ -1,4 +1,4 @@
-package handlers
+package decimal
 
 import (
 	"math"
@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/stretchr/testify/assert"
 )
 
 func checkFloat(t *testing.T, x float64) {
-	if got, want := appendFloat([]byte("a"), x), jsontext.AppendFloat([]byte("a"), x, 64); string(got) != string(want) {
+	if got, want := Append([]byte("a"), x), jsontext.AppendFloat([]byte("a"), x, 64); string(got) != string(want) {
 		t.Fatalf("%x is written as %s, not %s", x, got, want)
 	}
 }
@@ -26,6 +27,16 @@ func TestFloatsAreWrittenAsByTheLibrary(t *testing.T) {
 	}
 }
 
+func TestString(t *testing.T) {
+	// As ECMAScript's Number::toString defines them.
+	for want, x := range map[string]float64{
+		"0": math.Copysign(0, -1), "0.025": 0.025, "0.000001": 1e-6, "1e-7": 1e-7, "-1.5e-12": -1.5e-12,
+		"100000000000000000000": 1e20, "1e+21": 1e21, "Infinity": math.Inf(1), "NaN": math.NaN(),
+	} {
+		assert.Equal(t, want, String(x))
+	}
+}
+
 func FuzzAppendFloat(f *testing.F) {
 	f.Add(0.1)
 	f.Fuzz(checkFloat)
@@ -37,6 +48,6 @@ func BenchmarkAppendFloat(b *testing.B) {
 		values[i] = rand.NormFloat64()
 	}
 	for i := 0; b.Loop(); i++ {
-		text = appendFloat(text[:0], values[i%len(values)])
+		text = Append(text[:0], values[i%len(values)])
 	}
 }

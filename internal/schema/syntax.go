@@ -1,4 +1,4 @@
-package handlers
+package schema
 
 import (
 	"bytes"

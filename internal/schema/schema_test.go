@@ -1,0 +1,147 @@
+package schema_test
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"credence/api"
+	"credence/internal/fault"
+	"credence/internal/schema"
+)
+
+// twins are one schema, as the library checks it and as this package does.
+type twins struct {
+	library *jsonschema.Schema
+	own     *schema.Schema
+}
+
+func requestSchemas(tb testing.TB) (all []twins) {
+	tb.Helper()
+	document, err := api.NewSchemas()
+	require.NoError(tb, err)
+	for _, name := range strings.Fields("NormalRequest RegressionRequest UploadRequest BatchRequest ModelRequest Definition ObservationsRequest StoredQuery ChoiceRequest Export") {
+		library, err := document.Named(name)
+		require.NoError(tb, err)
+		own, err := schema.New(library)
+		require.NoError(tb, err)
+		all = append(all, twins{library, own})
+	}
+	return all
+}
+
+// fits requires one verdict of both, if the body is JSON.
+func (s twins) fits(t *testing.T, body []byte) bool {
+	t.Helper()
+	_, err := s.own.Read(body, nil, math.MaxInt64)
+	refusal, _ := errors.AsType[*fault.Error](err)
+	require.Equal(t, err == nil, refusal == nil, "%v", err)
+	var tree any
+	if json.Unmarshal(body, &tree) != nil {
+		require.Error(t, err, "%s", body)
+	} else if err == nil || refusal.Kind != fault.TooLarge {
+		require.Equal(t, s.library.Validate(tree) == nil, err == nil, "%s: %v", body, err)
+	}
+	return err == nil
+}
+
+// invent makes a value that mostly follows a schema.
+func invent(r *rand.Rand, s *jsonschema.Schema) any {
+	numbers, texts := []any{-3.0, -2.0, 0.0, 0.5, 0.5, 1.0, 1.0, 2.0, 2.0, 2.5, 1e7}, []any{"", "a", "a", "a b", "flat"}
+	switch {
+	case s == nil || r.IntN(40) == 0:
+		return pick(r, slices.Concat(numbers, texts, []any{nil, true, []any{}, map[string]any{}}))
+	case s.Ref != nil:
+		return invent(r, s.Ref)
+	case s.OneOf != nil:
+		v := invent(r, pick(r, s.OneOf))
+		if object, ok := v.(map[string]any); ok && r.IntN(8) == 0 {
+			other, _ := invent(r, pick(r, s.OneOf)).(map[string]any)
+			maps.Copy(object, other)
+		}
+		return v
+	case s.Enum != nil:
+		return pick(r, s.Enum.Values)
+	case s.Types == nil:
+		return nil
+	}
+	switch pick(r, s.Types.ToStrings()) {
+	case "object":
+		return inventObject(r, s)
+	case "array":
+		items := make([]any, r.IntN(3))
+		for i := range items {
+			items[i] = invent(r, s.Items2020)
+		}
+		return items
+	case "string":
+		return pick(r, texts)
+	case "boolean":
+		return true
+	}
+	return pick(r, numbers)
+}
+
+func inventObject(r *rand.Rand, s *jsonschema.Schema) map[string]any {
+	object := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		if slices.Contains(s.Required, name) && r.IntN(30) > 0 || r.IntN(len(s.Properties)) == 0 {
+			object[name] = invent(r, s.Properties[name])
+		}
+	}
+	if others, open := s.AdditionalProperties.(*jsonschema.Schema); open || r.IntN(30) == 0 {
+		object["other"] = invent(r, others)
+	}
+	return object
+}
+
+func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
+
+func TestVerdictsAreTheLibrarys(t *testing.T) {
+	const tries = 4000
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, s := range requestSchemas(t) {
+		fitting := 0
+		for range tries {
+			body, err := json.Marshal(invent(r, s.library), json.Deterministic(true))
+			require.NoError(t, err)
+			if s.fits(t, body) {
+				fitting++
+			}
+		}
+		assert.Greater(t, min(fitting, tries-fitting), tries/50, "%s: both verdicts must be common", s.library.Location)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	all, r := requestSchemas(f), rand.New(rand.NewPCG(3, 4))
+	for i := range uint(10 * len(all)) {
+		body, err := json.Marshal(invent(r, all[i%uint(len(all))].library), json.Deterministic(true))
+		require.NoError(f, err)
+		f.Add(i, body)
+	}
+	f.Fuzz(func(t *testing.T, i uint, body []byte) { all[i%uint(len(all))].fits(t, body) })
+}
+
+func TestAKeywordIsNeverIgnored(t *testing.T) {
+	for _, text := range []string{
+		`{"properties": {"a": {"maxLength": 3}}}`, `{"items": {"minItems": 2}}`, `{"enum": [1]}`, `{"uniqueItems": true}`, `{"items": false}`,
+		`{"$ref": "#/$defs/a", "minimum": 1, "$defs": {"a": {}}}`, `{"oneOf": [{"type": "string"}], "minLength": 1}`,
+	} {
+		document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+		require.NoError(t, err)
+		compiler := jsonschema.NewCompiler()
+		require.NoError(t, compiler.AddResource("urn:test", document))
+		_, err = schema.New(compiler.MustCompile("urn:test"))
+		assert.ErrorContains(t, err, "cannot be checked", text)
+	}
+}
