@@ -8,12 +8,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -111,56 +114,96 @@ func TestBehindNginx(t *testing.T) {
 	})
 
 	t.Run("a rolling restart loses no request", func(t *testing.T) {
-		var replicas [2]*client
-		var processes [2]*exec.Cmd
-		start := func(i int, addr string) {
-			replicas[i], processes[i] = b.start(t, []string{"CREDENCE_TOKENS=token"}, "--addr="+addr, "--shutdown-delay=50ms")
-		}
-		start(0, "127.0.0.1:0")
-		start(1, "127.0.0.1:0")
-		gateway := startGateway(t, nginx, replicas[0], replicas[1])
+		onEachStore(t, func(t *testing.T, store location) { b.testRollingRestart(t, nginx, store) })
+	})
 
-		const callers, restarts = 8, 6
-		loading, stop := context.WithCancel(t.Context())
-		var load sync.WaitGroup
-		defer load.Wait()
-		defer stop()
-		for i := range callers {
-			path, body := []string{"/v1/regression", "/v1/regression/draws"}[i%2], lineWith(`"sampling": {"seed": 1}`)
-			want := gateway.post(path, body, "Authorization", "Bearer token").ok().body
+	t.Run("a batch whose reply is lost counts once", func(t *testing.T) {
+		replica := newClient(t)
+		replica.put(theModel, oneSample).created()
+		mute := httptest.NewServer(&httputil.ReverseProxy{ // like a replica that dies just after its commit
+			Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", replica.addr() },
+			ModifyResponse: func(*http.Response) error { panic(http.ErrAbortHandler) },
+		})
+		defer mute.Close()
+		gateway := startGateway(t, nginx, &client{url: mute.URL}, replica)
+
+		assert.Equal(t, true, gateway.post(adding, oneRow).ok().at("replayed"), "nginx starts with the first replica")
+		for range 3 {
+			gateway.post(adding, oneRow).ok()
+			gateway.post(adding, oneRow, "Idempotency-Key", "the caller's own").ok()
+		}
+		assert.InDelta(t, 1+3+1, replica.get(theModel).ok().number("n"), 0)
+	})
+}
+
+const oneRow = `{"data": {"rows": [{"y": 1}]}}`
+
+func (b binary) testRollingRestart(t *testing.T, nginx string, store location) {
+	var replicas [2]*client
+	var processes [2]*exec.Cmd
+	start := func(i int, addr string) {
+		replicas[i], processes[i] = b.start(t, []string{"CREDENCE_TOKENS=token"}, "--addr="+addr, "--store="+string(store))
+	}
+	start(0, "127.0.0.1:0")
+	start(1, "127.0.0.1:0")
+	gateway := startGateway(t, nginx, replicas[0], replicas[1])
+	token := []string{"Authorization", "Bearer token"}
+	gateway.put(theModel, `{"formula": "y ~ 1", "noise": {"sd": 1}, "data": {"rows": [{"y": 1}]}}`, token...).created()
+	fit := lineWith(`"sampling": {"seed": 1}`)
+	bodies := map[string]string{
+		"/v1/regression":       fit,
+		"/v1/regression/draws": fit,
+		adding:                 oneRow,
+		asking:                 "{}",
+		theModel + "/choose":   `{"candidates": {"rows": [{}, {}]}}`,
+	}
+
+	const callersEach, restarts = 3, 6
+	var acknowledged atomic.Int64
+	loading, stop := context.WithCancel(t.Context())
+	var load sync.WaitGroup
+	defer load.Wait()
+	defer stop()
+	for range callersEach {
+		for path, body := range bodies {
 			load.Go(func() {
-				for loading.Err() == nil {
-					got, err := fetch(t.Context(), gateway.url+path, body)
-					if err != nil || len(got) != len(want) {
-						t.Errorf("%s gave %d of %d bytes (%v): %.200s", path, len(got), len(want), err, got)
-						return
+				for loading.Err() == nil && assert.NoError(t, fetch(t.Context(), gateway.url+path, body), path) {
+					if path == adding {
+						acknowledged.Add(1)
 					}
 				}
 			})
 		}
-		const busy = `(?s)("status":200.*){20}`
-		for turn := range restarts {
-			i := turn % 2
-			replicas[i].awaitLog(busy)
-			require.NoError(t, processes[i].Process.Signal(syscall.SIGTERM))
-			require.NoError(t, processes[i].Wait())
-			start(i, replicas[i].addr())
-			replicas[i].awaitLog(busy)
-		}
-	})
+	}
+	const busy = `(?s)("status":200.*){20}`
+	for turn := range restarts {
+		i := turn % 2
+		replicas[i].awaitLog(busy)
+		require.NoError(t, processes[i].Process.Signal(syscall.SIGTERM))
+		require.NoError(t, processes[i].Wait())
+		start(i, replicas[i].addr())
+		replicas[i].awaitLog(busy)
+	}
+	stop()
+	load.Wait()
+	assert.InDelta(t, 1+acknowledged.Load(), gateway.get(theModel, token...).ok().number("n"), 0)
 }
 
-// fetch posts once, with a token. Unlike a client, it can be used off the test's goroutine.
-func fetch(ctx context.Context, url, body string) ([]byte, error) {
+// fetch posts once, with a token, and wants a whole 200. Unlike a client, it can be used off the test's goroutine.
+func fetch(ctx context.Context, url, body string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	request.Header.Set("Authorization", "Bearer token")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	return io.ReadAll(response.Body)
+	content, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %.200s", response.Status, content)
+	}
+	return err
 }
