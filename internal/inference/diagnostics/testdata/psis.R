@@ -10,4 +10,5 @@ cases <- mapply(function(n, shape) {
   sprintf('{"draws": %d, "shape": %g, "k": %.15g, "largest": %.15g, "mean": %.15g}',
           n, shape, pareto_k_values(fit), max(w), sum(w * cos(seq_len(n))))
 }, c(30, 100, 1000, 4000, 4000, 4000, 20000), c(0.5, 0.3, 0.6, 0.05, 0.7, 1.5, 0.4))
-cat(sprintf('{"loo": "%s", "cases": [\n%s\n]}\n', packageVersion("loo"), paste(cases, collapse = ",\n")), file = "psis.json")
+cat(sprintf('{"loo": "%s", "cases": [\n%s\n]}\n', packageVersion("loo"), paste(cases, collapse = ",\n")),
+    file = "psis.json")
