@@ -192,3 +192,31 @@ func TestAFitSpansTheDataWhenOneRowIsPredicted(t *testing.T) {
 	const model = `"data": {"columns": {"y": [1, 3, 2, 5], "x": [1, 2, 3, 4]}}, "formula": "y ~ x", "sampling": {"seed": 1}`
 	assert.Equal(t, c.post(path, "{"+model+"}").ok().body, c.post(path, "{"+model+`, "predict": {"rows": [{"x": 2}]}}`).ok().body)
 }
+
+func TestPlotsLeaveAnEmForEachLetterThatTheFontLacks(t *testing.T) {
+	const em = 10 // of a name in the intervals
+	p := newClient(t).post("/v1/normal/plot", `{"data": {"y": [1, 2, 4]}, "derived": {"東": "mu", "東京都": "mu", "`+strings.Repeat("京", 50)+`": "mu"}}`).picture()
+	ends := []float64{}
+	for _, text := range p.Texts {
+		if letters := strings.Count(text.Text, "東") + strings.Count(text.Text, "京") + strings.Count(text.Text, "都"); letters > 0 {
+			ends = append(ends, text.X+em*float64(letters+strings.Count(text.Text, "…"))) // An ellipsis is an em wide too.
+		}
+	}
+	require.Len(t, ends, 3)
+	assert.InDelta(t, slices.Min(ends), slices.Max(ends), 0.02)
+}
+
+func TestAPNGMarksTheLettersThatItsFontLacks(t *testing.T) {
+	c := newClient(t)
+	named := func(name string) []byte {
+		return c.post("/v1/normal/plot?format=png", `{"data": {"y": [1, 2, 4]}, "derived": {"`+name+`": "mu"}}`).ok().body
+	}
+	assert.False(t, bytes.Equal(named("東"), named("東京")))
+}
+
+func TestAPlotGivesAWarningInFull(t *testing.T) {
+	c, request := newClient(t), `{`+plottedData+`, "formula": "y ~ x + g", "constraints": ["x < 0"], "sampling": {"seed": 1}}`
+	words := c.post("/v1/regression/plot", request).picture().words()
+	message := c.post("/v1/regression", request).at("warnings", 0, "message").(string)
+	assert.Contains(t, strings.Join(words, " "), message)
+}

@@ -13,12 +13,13 @@ import (
 
 func newPanel(title string) *plot.Plot {
 	p := plot.New()
-	p.BackgroundColor = nil
+	p.BackgroundColor, p.Title.TextStyle.Handler = nil, typesetter
 	p.Title.Text, p.Title.Padding = title, 4
 	p.Title.TextStyle.Font, p.Title.TextStyle.Color = style(11, ink).Font, ink
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color, axis.Label.Padding = style(11, ink).Font, ink, 6
 		axis.Tick.Label.Font, axis.Tick.Label.Color = style(9, muted).Font, muted
+		axis.Label.TextStyle.Handler, axis.Tick.Label.Handler = typesetter, typesetter
 		axis.LineStyle, axis.Tick.LineStyle = stroke(muted, 0.5), stroke(muted, 0.5)
 		axis.Tick.Length, axis.Padding = 3, 0
 	}

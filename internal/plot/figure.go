@@ -66,7 +66,7 @@ func newFigure(title string, v *report.View, shown int) *Figure {
 }
 
 func (f *Figure) note(format string, args ...any) {
-	f.notes = append(f.notes, fitted(fmt.Sprintf(format, args...), style(10, muted), width-2*margin))
+	f.notes = append(f.notes, wrapped(fmt.Sprintf(format, args...), style(10, muted), width-2*margin)...)
 }
 
 // WriteSVG writes the figure with its text as text.
@@ -82,7 +82,7 @@ func (f *Figure) WriteSVG(w io.Writer) error {
 
 // WritePNG writes the figure at two pixels to the point.
 func (f *Figure) WritePNG(w io.Writer) error {
-	return f.write(w, vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, f.fullHeight()), vgimg.UseDPI(144))})
+	return f.write(w, boxedCanvas{vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, f.fullHeight()), vgimg.UseDPI(144))}})
 }
 
 func (f *Figure) headHeight() vg.Length { return lineHeight * vg.Length(3+len(f.notes)) }
@@ -126,24 +126,9 @@ func (f *Figure) panels(panels []*plot.Plot, columns int, height vg.Length) {
 }
 
 func style(size vg.Length, c color.Color) text.Style {
-	return text.Style{Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, YAlign: text.YCenter, Handler: plot.DefaultTextHandler}
+	return text.Style{Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, YAlign: text.YCenter, Handler: typesetter}
 }
 
 func stroke(c color.Color, width vg.Length) draw.LineStyle {
 	return draw.LineStyle{Color: c, Width: width}
-}
-
-// fitted makes a caller's text printable, and cuts out as much of its middle as it must to fit the room.
-func fitted(label string, s text.Style, room vg.Length) string {
-	const mostRunes = 200
-	runes := []rune(report.Printable(label))
-	if len(runes) <= mostRunes && s.Width(string(runes)) <= room {
-		return string(runes)
-	}
-	for kept := min(len(runes), mostRunes); ; kept-- {
-		tail := min(kept/3, 12)
-		if label = strings.TrimSpace(string(runes[:kept-tail])) + "…" + string(runes[len(runes)-tail:]); kept == 0 || s.Width(label) <= room {
-			return label
-		}
-	}
 }

@@ -85,9 +85,9 @@ func bands(xs []float64, expected, observed curves) layer {
 
 // nameLevels labels an axis with levels, on end if they would not fit side by side.
 func nameLevels(axis *plot.Axis, levels []string) {
-	const roomOnEnd = 90
+	const roomOnEnd, roomToRead = 90, 70
 	room, ticks := (width-120)/vg.Length(len(levels)), make(plot.ConstantTicks, len(levels))
-	if room < roomOnEnd && slices.ContainsFunc(levels, func(level string) bool { return axis.Tick.Label.Width(level) > room }) {
+	if room < roomToRead && slices.ContainsFunc(levels, func(level string) bool { return axis.Tick.Label.Width(level) > room }) {
 		room, axis.Tick.Label.Rotation, axis.Tick.Label.XAlign, axis.Tick.Label.YAlign = roomOnEnd, math.Pi/2, -1, -0.5
 	}
 	for i, level := range levels {
@@ -96,11 +96,12 @@ func nameLevels(axis *plot.Axis, levels []string) {
 	axis.Min, axis.Max, axis.Tick.Marker = -0.5, float64(len(levels))-0.5, ticks
 }
 
-// jittered spreads the points of each level evenly, by steps of the golden ratio.
+// jittered spreads the points of each level evenly from its middle, by steps of the golden ratio.
 func jittered(xs []float64) []float64 {
-	out := make([]float64, len(xs))
+	out, placed := make([]float64, len(xs)), map[float64]float64{}
 	for i, x := range xs {
-		out[i] = x + 0.5*(math.Mod(float64(i)*math.Phi, 1)-0.5)
+		out[i] = x + 0.5*math.Remainder(placed[x]*math.Phi, 1)
+		placed[x]++
 	}
 	return out
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -70,6 +71,9 @@ func axisSpan(intervals report.Ordered[report.Interval]) span {
 
 // figures gives a median and its 95% interval, with enough digits to tell them apart.
 func figures(in report.Interval) string {
+	if in.Low == in.High {
+		return fmt.Sprintf("%.6g", in.Median)
+	}
 	digits := 3
 	if ratio := math.Abs(in.Median) / (in.High - in.Low); ratio > 1 && ratio < 1e12 {
 		digits += int(math.Log10(ratio) + 0.5)
@@ -77,5 +81,6 @@ func figures(in report.Interval) string {
 	if size := max(-in.Low, in.High); size >= 1000 && size < 1e7 {
 		digits = max(digits, int(math.Log10(size))+1)
 	}
-	return fmt.Sprintf("%.*[2]g  [%.[1]*[3]g, %.[1]*[4]g]", digits, in.Median, in.Low, in.High)
+	spelt := func(x float64) string { return strings.TrimSuffix(fmt.Sprintf("%#.*g", digits, x), ".") }
+	return fmt.Sprintf("%s  [%s, %s]", spelt(in.Median), spelt(in.Low), spelt(in.High))
 }

@@ -22,10 +22,13 @@ func Traces(v *report.View) *Figure {
 	chains, length := min(len(all), len(chainColours)), len(all[0])
 	every := (length + mostSteps - 1) / mostSteps
 	if v.Method != "gibbs" {
-		f.note("These draws are independent (method: %s), so there is no convergence to judge.", v.Method)
+		f.note("These draws are independent, so there is no convergence to judge.")
 	}
-	if every > 1 || chains < len(all) {
-		f.note("Showing 1 draw in %d, from %d of %d chains.", every, chains, len(all))
+	if every > 1 {
+		f.note("Showing 1 draw in %d.", every)
+	}
+	if chains < len(all) {
+		f.note("Showing %d of %d chains.", chains, len(all))
 	}
 	for chain := range chains {
 		f.legend = append(f.legend, key{"chain " + strconv.Itoa(chain+1), stroke(chainColours[chain], 2)})
