@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,6 +79,16 @@ func (p *page) write(field, text string) {
 	p.do(chromedp.KeyEvent(text))
 }
 
+// drop lets a file fall on the page.
+func (p *page) drop(csv string) {
+	p.t.Helper()
+	p.text(fmt.Sprintf(`(() => {
+		const dataTransfer = new DataTransfer();
+		dataTransfer.items.add(new File([%q], "dropped.csv"));
+		document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+	})()`, csv))
+}
+
 func (p *page) mean(name string) string {
 	p.t.Helper()
 	return p.text(fmt.Sprintf(`[...document.querySelectorAll("tbody th")].find(th => th.textContent === %q)?.nextSibling.textContent`, name))
@@ -121,7 +132,7 @@ func TestPlaygroundFitsAnUploadBehindAToken(t *testing.T) {
 	long(t)
 	p := openPage(t, newClient(t, "--tokens=sesame").url)
 	p.awaitError("#token", "needs a token")
-	p.write("#token", "sesame")
+	p.do(chromedp.KeyEvent("sesame")) // The token has the focus.
 	p.awaitAnswer()
 
 	// The names are awkward for HTML, for a shell and for curl.
@@ -132,6 +143,8 @@ func TestPlaygroundFitsAnUploadBehindAToken(t *testing.T) {
 	p.await(`document.querySelector("#preview").textContent.startsWith("y,<b>")`)
 	p.write("#formula", "y ~ nothing")
 	p.awaitError("#formula", "nothing")
+	p.write("#formula", "y ~ . + I(2 * `"+slope+"`)")
+	p.awaitError("#formula", "collinear")
 	p.write("#formula", "y ~ .")
 	p.awaitAnswer()
 	assert.Equal(t, "0.8857", p.mean(slope)) // Sxy / Sxx = 15.5 / 17.5
@@ -168,14 +181,69 @@ func TestPlaygroundTakesADroppedFile(t *testing.T) {
 	long(t)
 	p := openPage(t, newClient(t).url)
 	p.awaitAnswer()
-	p.text(`(() => {
-		const dataTransfer = new DataTransfer();
-		dataTransfer.items.add(new File(["y\n1\n2\n6\n"], "three.csv"));
-		document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-	})()`)
+	p.drop("y\n1\n2\n6\n")
 	p.do(chromedp.KeyEvent("y ~ 1")) // The formula has the focus.
 	p.awaitAnswer()
 	assert.Equal(t, "3.000", p.mean("Intercept"))
+
+	p.drop("y\n1000000.1\n1000000.2\n1000000.3\n1000000.4\n") // The model stays.
+	p.awaitAnswer()
+	assert.Equal(t, "1000000.25", p.mean("Intercept"))
+
+	name := strings.Repeat("long", 30)
+	p.drop("y," + name + "\n1,1\n3,2\n2,3\n5,4\n4,5\n6,6\n")
+	p.write("#formula", "y ~ .")
+	p.awaitAnswer()
+	p.do(chromedp.EmulateViewport(375, 740))
+	for _, part := range []string{"td", "#plot img"} {
+		assert.Equal(t, "true", p.text(fmt.Sprintf(`document.querySelector(%q).getBoundingClientRect().right <= innerWidth`, part)), part)
+	}
+}
+
+func TestPlaygroundShowsEachPlotByKeyboard(t *testing.T) {
+	long(t)
+	p := openPage(t, newClient(t).url)
+	p.awaitAnswer()
+	p.drop("y,x,g\n1,1,a\n3,2,b\n2,3,a\n5,4,b\n4,5,a\n6,6,b\n")
+	p.do(chromedp.KeyEvent("y ~ x + g\t\tx > 0"))
+	p.awaitAnswer()
+	assert.Contains(t, p.text(`document.querySelector("#summary").textContent`), "the constraints")
+	mean := p.mean("x")
+	p.do(chromedp.KeyEvent(strings.Repeat("\t", 6))) // past two fields, a button and two tables
+	for _, kind := range []string{"densities", "traces", "fit"} {
+		p.do(chromedp.KeyEvent(kb.ArrowRight))
+		p.awaitAnswer()
+		assert.Contains(t, p.text(`document.querySelector("#plot img").alt`), kind)
+		p.photograph(kind)
+	}
+	assert.Equal(t, mean, p.mean("x"), "another plot must not draw the table afresh")
+	p.do(chromedp.KeyEvent("\tG" + kb.Enter))
+	p.await(`document.querySelector("#plot").textContent.includes("did you mean 'g'")`)
+	p.do(chromedp.KeyEvent("\t" + kb.Enter))
+	assert.Contains(t, p.text(`document.querySelector("#whole").innerText`), `"prior_used"`)
+	assert.Equal(t, "", p.text(`performance.getEntriesByType("resource").map(r => r.name).filter(url => new URL(url).origin !== location.origin)`))
+}
+
+func TestPlaygroundShowsAModelForEachLevel(t *testing.T) {
+	long(t)
+	p := openPage(t, newClient(t).url)
+	p.awaitAnswer()
+	rows := "y,g\n7,<b>\n"
+	for level := range 600 {
+		rows += fmt.Sprintf("1,g%d\n2,g%[1]d\n6,g%[1]d\n5,g%[1]d\n", level)
+	}
+	p.drop(rows)
+	p.write("#rest", `{"by": "g"}`)
+	p.write("#formula", "y ~ 1")
+	p.await(`document.querySelector("#results:not(.stale) h3")`)
+	assert.Regexp(t, `^Showing 50 of 601 models.\s+<b>\s+.*prior`, p.text(`document.querySelector("#summary").innerText`))
+	assert.Equal(t, "3.500", p.mean("Intercept"))
+	assert.Equal(t, "false", p.text(`document.querySelector("#kinds").checkVisibility()`))
+
+	p.write("#rest", `{"sampling": {"draws": 100}}`)
+	p.write("#formula", "y ~ (1 | g)")
+	p.awaitAnswer()
+	assert.Contains(t, p.text(`document.querySelector("#summary").innerText`), "Showing 500 of 605 rows.")
 }
 
 func TestDocsPageListsTheRoutes(t *testing.T) {

@@ -16,7 +16,7 @@ const question = find("#question", HTMLElement);
 const file = find("#file", HTMLInputElement);
 const preview = find("#preview", HTMLElement);
 const regression = find("#regression", HTMLElement);
-const formula = find("#formula", HTMLInputElement);
+const formula = find("#formula", HTMLTextAreaElement);
 const priors = find("#priors", HTMLElement);
 const addPrior = find("#add-prior", HTMLElement);
 const constraints = find("#constraints", HTMLTextAreaElement);
@@ -27,14 +27,23 @@ const results = find("#results", HTMLElement);
 const status = find("#status", HTMLElement);
 const command = find("#curl", HTMLElement);
 const summary = find("#summary", HTMLElement);
+const kinds = find("#kinds", HTMLElement);
+const predictor = find("#predictor", HTMLInputElement);
 const plot = find("#plot", HTMLElement);
+const whole = find("#reply", HTMLElement);
 
 /** @type {{name: string, title: string, question: string, request: Body}[]} */
 const examples = await (await fetch("assets/examples.json")).json();
 /** The example's data, unless there is a file. @type {Data | undefined} */
 let data;
+const ownFile = make("option", { hidden: true, disabled: true }, ["None: your own file"]);
 let asking = new AbortController();
 let pause = 0;
+/** Whether the tables are those of the form as it is. */
+let summarized = false;
+
+/** Writes JSON on one line, with spaces at which it can wrap. @param {unknown} value */
+const spaced = (value) => JSON.stringify(value, null, 1).replaceAll(/,\n */g, ", ").replaceAll(/\n */g, "");
 
 /** @param {Body} body */
 function fill({ data: given, formula: text, prior: { coefficients = {}, ...prior } = {}, constraints: walls = [], hypotheses: claims = [], ...others }) {
@@ -45,10 +54,10 @@ function fill({ data: given, formula: text, prior: { coefficients = {}, ...prior
   constraints.value = walls.join("\n");
   hypotheses.value = claims.join("\n");
   const fields = Object.entries(Object.keys(prior).length > 0 ? { prior, ...others } : others);
-  rest.value = `{${fields.map(([key, value]) => `"${key}": ${JSON.stringify(value)}`).join(",\n ")}}`;
+  rest.value = `{${fields.map(([key, value]) => `"${key}": ${spaced(value)}`).join(",\n ")}}`;
   preview.textContent = Object.entries(data?.columns ?? data ?? {}).map(([name, values]) => `${name}: ${JSON.stringify(values)}`).join("\n");
-  summary.replaceChildren();
-  plot.replaceChildren();
+  predictor.value = "";
+  for (const part of [summary, plot, whole]) part.replaceChildren();
 }
 
 /** @param {(string | number)[]} values */
@@ -127,8 +136,11 @@ function showError(error) {
     summary.before(note);
     return;
   }
-  place.hidden = false;
   place.append(note);
+  if (place.hidden) {
+    place.hidden = false;
+    find("input", HTMLElement, place).focus();
+  }
   for (const input of place.querySelectorAll("input, textarea")) {
     input.setAttribute("aria-invalid", "true");
     input.setAttribute("aria-describedby", note.id);
@@ -137,30 +149,34 @@ function showError(error) {
 
 /** @param {import("./request.js").Call} call @param {AbortSignal} signal */
 async function showSummary(call, signal) {
-  const reply = await send(call, "", signal);
+  const reply = await (await send(call, "", signal)).text();
+  kinds.hidden = plot.hidden = Boolean(call.body.by); // A plot is of one model.
+  whole.textContent = reply;
   if (call.body.by) {
-    summary.replaceChildren(...tablesByLevel(await reply.text()));
-    status.textContent = `by ${call.body.by}`;
+    summary.replaceChildren(...tablesByLevel(reply.split("\n").filter(Boolean)));
+    status.textContent = `A model for each ${call.body.by}`;
     return;
   }
   /** @type {import("./results.js").Summary} */
-  const answer = await reply.json();
+  const answer = JSON.parse(reply);
   summary.replaceChildren(...tables(answer));
-  status.textContent = `${answer.n} observations · method: ${answer.method}`;
+  whole.textContent = JSON.stringify(answer, null, 2);
+  status.textContent = `${answer.n} observations${answer.dropped ? `, ${answer.dropped} dropped` : ""} · method: ${answer.method}`;
   find("#names", HTMLElement).replaceChildren(...Object.keys(answer.parameters ?? {}).map((value) => make("option", { value })));
 }
 
 /** An SVG in an img can run nothing. @param {import("./request.js").Call} call @param {AbortSignal} signal */
 async function showPlot(call, signal) {
   const kind = find("#kinds :checked", HTMLInputElement).value;
+  const query = new URLSearchParams(kind === "fit" ? { kind, x: predictor.value.trim() } : { kind });
   try {
-    const src = URL.createObjectURL(await (await send(call, `/plot?kind=${kind}`, signal)).blob());
+    const src = URL.createObjectURL(await (await send(call, `/plot?${query}`, signal)).blob());
     const old = plot.querySelector("img");
     plot.replaceChildren(make("img", { src, alt: `Plot of the posterior: ${kind}` }));
     if (old) URL.revokeObjectURL(old.src);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    plot.replaceChildren(make("p", { className: "hint" }, [`No such plot here: ${error.message}`]));
+    plot.replaceChildren(make("p", { className: "hint" }, [`Cannot draw this: ${error.message}`]));
   }
 }
 
@@ -168,11 +184,13 @@ async function showPlot(call, signal) {
 function forget() {
   clearTimeout(pause);
   asking.abort();
+  summarized = false;
   results.classList.add("stale");
   command.hidden = true;
 }
 
-async function ask() {
+/** @param {boolean} plotOnly */
+async function ask(plotOnly = false) {
   forget();
   asking = new AbortController();
   const { signal } = asking;
@@ -183,9 +201,10 @@ async function ask() {
       status.textContent = "Write a formula to begin";
       return;
     }
-    await showSummary(call, signal);
+    if (!plotOnly) await showSummary(call, signal);
+    summarized = true;
     clearError();
-    await showPlot(call, signal);
+    if (!plot.hidden) await showPlot(call, signal);
     results.classList.remove("stale");
   } catch (error) {
     if (!signal.aborted) showError(error);
@@ -203,9 +222,9 @@ function useExample() {
 async function useFile() {
   const chosen = file.files?.[0];
   if (!chosen) return;
-  example.selectedIndex = -1;
-  question.textContent = "";
-  fill({ formula: "" });
+  if (!ownFile.selected) fill({ formula: "" }); // One file after another keeps the model.
+  ownFile.selected = true;
+  question.textContent = preview.textContent = "";
   formula.focus();
   void ask();
   if (/\.(csv|tsv|txt)$/i.test(chosen.name)) preview.textContent = (await chosen.slice(0, 4096).text()).split("\n", 4).join("\n");
@@ -237,7 +256,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 example.addEventListener("change", useExample);
 file.addEventListener("change", useFile);
 addPrior.addEventListener("click", () => find("input", HTMLElement, priors.appendChild(priorRow(["", 0, 1]))).focus());
-find("#kinds", HTMLElement).addEventListener("change", ask);
+kinds.addEventListener("change", () => ask(summarized));
 find("#copy", HTMLElement).addEventListener("click", copy);
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
@@ -247,5 +266,5 @@ document.addEventListener("drop", (event) => {
   void useFile();
 });
 
-example.append(...examples.map(({ name, title }) => make("option", { value: name }, [title])));
+example.append(...examples.map(({ name, title }) => make("option", { value: name }, [title])), ownFile);
 useExample();

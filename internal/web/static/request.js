@@ -25,7 +25,8 @@ export async function send({ route, body, file, token }, suffix, signal) {
   const reply = await fetch(route + suffix, { method: "POST", headers, body: file ? form : json, signal });
   if (reply.ok) return reply;
   if (!reply.headers.get("Content-Type")?.includes("problem+json")) throw new Problem(`The server answered ${reply.status}.`, "");
-  const { detail, pointer = "" } = await reply.json();
+  const { code, detail, pointer = "" } = await reply.json();
+  if (code === "improper_posterior" && body.formula) throw new Problem(detail, "/formula"); // Its own pointer is to a prior that may be absent.
   throw new Problem(detail, reply.status === 401 ? "token" : pointer);
 }
 
@@ -42,7 +43,7 @@ export function curl({ route, body, file, token }) {
     const name = file.name.replaceAll(/["\\]/g, String.raw`\$&`);
     lines.push(`--form-string ${quote(`request=${json}`)}`, `-F ${quote(`data=@"./${name}"`)}`);
   } else {
-    lines.push(`--json ${quote(json)}`);
+    lines.push(`-d ${quote(json)}`);
   }
   return lines.join(" \\\n  ");
 }
