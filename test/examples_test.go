@@ -75,11 +75,11 @@ func TestExamplesGiveTheFiguresQuoted(t *testing.T) {
 	require.Len(t, all, len(files), "each request needs a section in the README")
 	for _, example := range all {
 		t.Run(example.Name, func(t *testing.T) {
-			route := "/v1/normal"
-			if strings.Contains(string(example.Request), `"formula"`) {
-				route = "/v1/regression"
+			c, route := newClient(t), routeOf(string(example.Request))
+			if route == "/v1/regression" {
+				c.post(route+"/plot?kind=fit", string(example.Request)).picture()
 			}
-			r := newClient(t).post(route, string(example.Request)).ok()
+			r := c.post(route, string(example.Request)).ok()
 			assert.Empty(t, r.at("warnings"))
 			figures := boldFigures(t, example.Name+".json")
 			require.Len(t, figures, len(quotedPlaces[example.Name]))
