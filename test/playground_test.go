@@ -221,18 +221,18 @@ func TestPlaygroundShowsEachPlotByKeyboard(t *testing.T) {
 	p.await(`document.querySelector("#plot").textContent.includes("did you mean 'g'")`)
 	p.do(chromedp.KeyEvent("\t" + kb.Enter))
 	assert.Contains(t, p.text(`document.querySelector("#whole").innerText`), `"prior_used"`)
-	assert.Equal(t, "", p.text(`performance.getEntriesByType("resource").map(r => r.name).filter(url => new URL(url).origin !== location.origin)`))
+	assert.Empty(t, p.text(`performance.getEntriesByType("resource").map(r => r.name).filter(url => new URL(url).origin !== location.origin)`))
 }
 
 func TestPlaygroundShowsAModelForEachLevel(t *testing.T) {
 	long(t)
 	p := openPage(t, newClient(t).url)
 	p.awaitAnswer()
-	rows := "y,g\n7,<b>\n"
+	var rows strings.Builder
 	for level := range 600 {
-		rows += fmt.Sprintf("1,g%d\n2,g%[1]d\n6,g%[1]d\n5,g%[1]d\n", level)
+		fmt.Fprintf(&rows, "1,g%d\n2,g%[1]d\n6,g%[1]d\n5,g%[1]d\n", level)
 	}
-	p.drop(rows)
+	p.drop("y,g\n7,<b>\n" + rows.String())
 	p.write("#rest", `{"by": "g"}`)
 	p.write("#formula", "y ~ 1")
 	p.await(`document.querySelector("#results:not(.stale) h3")`)
