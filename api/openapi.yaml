@@ -1031,7 +1031,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        seed: {$ref: "#/components/schemas/Sampling/properties/seed"}
+        seed: {$ref: "#/components/schemas/Seed"}
         draws: {type: integer, format: int64, minimum: 1, description: "How many draws estimate the probabilities. The default is 4000."}
     Export:
       type: object
@@ -1401,17 +1401,18 @@ components:
     Explain:
       type: boolean
       description: Whether a summary shows the prior's rows, β̂ and how the degrees of freedom add up.
+    Seed:
+      type: integer
+      format: int64
+      minimum: 0
+      description: Fixes the draws. It is below 2⁵³, or below 2⁶⁴ if written in plain digits. The default is a fresh one, which the reply gives.
     Sampling:
       type: object
       additionalProperties: false
       properties:
         draws: {type: integer, format: int64, minimum: 1, description: "How many draws to keep, over all chains. The default is 4000."}
         chains: {type: integer, minimum: 1, description: How many chains to split them among. The default is 4.}
-        seed:
-          type: integer
-          format: int64
-          minimum: 0
-          description: Fixes the draws. It is below 2⁵³, or below 2⁶⁴ if written in plain digits. The default is a fresh one, which the reply gives.
+        seed: {$ref: "#/components/schemas/Seed"}
         method:
           type: string
           description: The default, `auto`, takes the best method for the model. `gibbs` runs Markov chains on any model. `rejection` meets inequalities by discarding draws, or fails.

@@ -134,3 +134,8 @@ func requireFits(tb testing.TB, name string, text []byte) {
 	require.NoError(tb, err)
 	require.NoError(tb, replySchemas()["#/components/schemas/"+name].Validate(value))
 }
+
+// Generators of clients name a type for each component, and some write broken code for a reference into one.
+func TestReferencesAreToWholeComponents(t *testing.T) {
+	assert.Empty(t, regexp.MustCompile(`#/components(/\w+){3,}`).FindAllString(string(api.Document), -1))
+}
