@@ -51,7 +51,7 @@ func (s *Service) stored(x *exchange) (*store.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.store.Get(x.r.Context(), name)
+	return s.store.Get(x.r.Context(), name, x.limits.Account)
 }
 
 func (x *exchange) setTag(tag string) { x.w.Header().Set("ETag", `"`+tag+`"`) }

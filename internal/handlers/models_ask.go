@@ -10,19 +10,25 @@ import (
 	"credence/internal/limit"
 	"credence/internal/model"
 	"credence/internal/report"
+	"credence/internal/store"
 	"credence/internal/table"
 )
 
 // storedQuery asks about a stored model.
 type storedQuery struct {
 	report.Query
-	running *model.Running
+	stored *store.Model
+	store  *store.Store
 }
 
 func (r *storedQuery) query() *report.Query { return &r.Query }
 
 func (r *storedQuery) compile(ctx context.Context, limits *limit.Limits) (*model.Model, error) {
-	return r.running.Compile(ctx, r.Predict, limits)
+	m, err := r.stored.Compile(ctx, r.Predict, limits)
+	if err == nil {
+		r.store.NoteFit(r.stored, m.FitBytes())
+	}
+	return m, err
 }
 
 // storedQueryFields reads the rows to predict from under the given key.
@@ -38,7 +44,7 @@ func storedQueryFields(rows string) directFields[*storedQuery] {
 func (s *Service) find(x *exchange, r *storedQuery) error {
 	m, err := s.stored(x)
 	if err == nil {
-		r.running = m.Running
+		r.stored, r.store = m, s.store
 		x.setTag(m.Tag)
 	}
 	return err

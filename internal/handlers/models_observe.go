@@ -38,7 +38,7 @@ func (s *Service) observe(d *decoders) handler {
 		o.Discount = cmp.Or(o.Discount, 1)
 		sent.add(strconv.AppendFloat(nil, o.Discount, 'g', -1, 64))
 		o.Digest = sent.String()
-		receipt, err := s.store.Observe(x.r.Context(), o)
+		receipt, err := s.store.Observe(x.r.Context(), o, x.limits.Account)
 		if err != nil {
 			return err
 		}

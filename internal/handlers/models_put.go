@@ -76,6 +76,9 @@ func (s *Service) putModel(d *decoders) handler {
 		defer cancel()
 		origin := ""
 		if first != nil {
+			if err := store.Reserve(limits.Account, first.Bytes()); err != nil {
+				return err
+			}
 			origin = sent.String()
 			running, err = running.With(ctx, []model.Batch{{Data: first, Discount: 1}}, limits)
 		}
@@ -85,7 +88,7 @@ func (s *Service) putModel(d *decoders) handler {
 		if err != nil {
 			return causeOf(ctx, err)
 		}
-		m, created, err := s.store.Put(ctx, name, running, origin, how)
+		m, created, err := s.store.Put(ctx, name, running, origin, how, limits.Account)
 		if err != nil {
 			return err
 		}
@@ -112,7 +115,7 @@ func (s *Service) exportModel(x *exchange) error {
 	if err := cmp.Or(errName, err); err != nil {
 		return err
 	}
-	e, err := s.store.Export(x.r.Context(), name, withKeys)
+	e, err := s.store.Export(x.r.Context(), name, withKeys, x.limits.Account)
 	if err != nil {
 		return err
 	}
@@ -153,7 +156,7 @@ func (s *Service) importModel(d *decoder[importRequest]) handler {
 		}
 		ctx, cancel := x.withDeadline()
 		defer cancel()
-		m, created, err := s.store.Import(ctx, name, running, &store.Export{Format: r.Format, Data: r.Data, Origin: r.Origin, Keys: r.Keys}, how)
+		m, created, err := s.store.Import(ctx, name, running, &store.Export{Format: r.Format, Data: r.Data, Origin: r.Origin, Keys: r.Keys}, how, &x.limits)
 		if err != nil {
 			return causeOf(ctx, err)
 		}

@@ -2,8 +2,9 @@ package model
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"credence/internal/inference"
 )
@@ -11,7 +12,18 @@ import (
 // keptFit holds the posterior of a model that is asked about again and again.
 type keptFit struct {
 	posterior atomic.Pointer[inference.Posterior]
-	fitting   sync.Mutex // so that the callers of Standing share one fit
+	fitting   *semaphore.Weighted // so that the callers of Standing share one fit
+}
+
+// FitBytes estimates the memory that the model's fit takes.
+func (m *Model) FitBytes() float64 {
+	const triangles, perEffect = 6, 8
+	effects := 0.0
+	for _, g := range m.Core.Groupings {
+		effects += float64(g.Levels * len(g.Columns))
+	}
+	dense := float64(len(m.Core.Names)) - effects
+	return 8 * (triangles*dense*(dense+float64(len(m.Core.Constraints))) + effects*(dense+perEffect))
 }
 
 // Fit returns the model's posterior.
@@ -36,8 +48,10 @@ func (m *Model) Standing(ctx context.Context, mostDense int64) (*inference.Poste
 	if m.kept == nil {
 		return m.fit(ctx, options)
 	}
-	m.kept.fitting.Lock()
-	defer m.kept.fitting.Unlock()
+	if err := m.kept.fitting.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer m.kept.fitting.Release(1)
 	if kept := m.kept.posterior.Load(); kept != nil {
 		return kept, nil
 	}

@@ -5,7 +5,8 @@ import (
 	"io"
 	"reflect"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"credence/internal/fault"
 	"credence/internal/formula"
@@ -27,7 +28,7 @@ type Running struct {
 	data    *Data // nil until a batch has had a row
 	dropped int
 
-	compiling sync.Mutex
+	compiling *semaphore.Weighted // a lock whose wait a deadline can end
 	compiled  *Model
 }
 
@@ -48,7 +49,7 @@ func newRunning(def Definition, data *Data, dropped int) *Running {
 		}
 		def.settled = &settled
 	}
-	return &Running{Definition: def, data: data, dropped: dropped}
+	return &Running{Definition: def, data: data, dropped: dropped, compiling: semaphore.NewWeighted(1)}
 }
 
 // Counts returns the rows used, after any discounts, and those dropped.
@@ -67,6 +68,9 @@ func (d *Data) Counts() (n float64, dropped int) {
 	}
 	return n, d.dropped
 }
+
+// Bytes is about how much memory the data take.
+func (d *Data) Bytes() int64 { return 8 * int64(d.size()) }
 
 // Fold reads a batch. One with no usable rows is no fault, since the same rows among others would be none.
 func (r *Running) Fold(ctx context.Context, source Source, limits *limit.Limits) (*Data, error) {
@@ -177,14 +181,16 @@ func (r *Running) Compile(ctx context.Context, asked *table.Table, limits *limit
 	if r.data == nil {
 		return r.compile(ctx, &r.Spec, asked, limits)
 	}
-	r.compiling.Lock()
-	defer r.compiling.Unlock()
+	if err := r.compiling.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.compiling.Release(1)
 	if r.compiled == nil {
 		m, err := r.compile(ctx, &r.Spec, nil, limits)
 		if err != nil {
 			return nil, err
 		}
-		m.kept, r.compiled = new(keptFit), m
+		m.kept, r.compiled = &keptFit{fitting: semaphore.NewWeighted(1)}, m
 	}
 	return r.compiled, nil
 }

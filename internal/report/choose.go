@@ -42,6 +42,9 @@ func (c Chooser) Choose(ctx context.Context, m *model.Model, q *Query, limits *l
 	if p.predictions, err = m.Predict(q.Predict, true, limits); err != nil {
 		return nil, err
 	}
+	if err := p.reserveFit(0, limits.Account); err != nil {
+		return nil, err
+	}
 	if p.posterior, err = m.Standing(ctx, limits.Coefficients); err != nil {
 		return nil, err
 	}

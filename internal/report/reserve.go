@@ -11,15 +11,10 @@ import (
 
 // reserveFit reserves for the fit, and for a summary with so many quantiles.
 func (p *plan) reserveFit(quantiles int, account *limit.Account) error {
-	const triangles, perEffect, perFigure, figures, fewWalls = 6, 8, 10, 12, 8
-	core, effects := &p.model.Core, 0.0
-	for _, g := range core.Groupings {
-		effects += float64(g.Levels * len(g.Columns))
-	}
-	dense, walls := float64(p.coefficients)-effects, float64(len(core.Constraints))
-	fit := triangles*dense*(dense+walls) + effects*(dense+perEffect)
+	const perFigure, figures, fewWalls = 10, 12, 8
+	core := &p.model.Core
 	summary := perFigure * float64(len(p.parameters)+len(p.derived)+len(p.predictions)) * float64(figures+quantiles)
-	if err := account.Reserve(8*(fit+summary), "fit", ""); err != nil || effects == 0 && walls <= fewWalls {
+	if err := account.Reserve(p.model.FitBytes()+8*summary, "fit", ""); err != nil || len(core.Groupings) == 0 && len(core.Constraints) <= fewWalls {
 		return err
 	}
 	return account.Heavy()

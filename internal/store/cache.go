@@ -5,40 +5,55 @@ import "sync"
 // cache holds decoded models, and with them their posteriors. An entry is only a guess until the database confirms its tag.
 type cache struct {
 	mu         sync.Mutex
-	models     map[string]*Model
+	models     map[string]cached
 	size, most int64
 }
 
-func newCache(most int64) *cache { return &cache{models: map[string]*Model{}, most: most} }
-
-// size allows for the definition and data as text, decoded, compiled and fitted.
-func (m *Model) size() int64 {
-	const copies, overhead = 6, 16 << 10
-	return overhead + copies*int64(len(m.definition)+m.dataBytes)
+type cached struct {
+	*Model
+	size int64
 }
+
+func newCache(most int64) *cache { return &cache{models: map[string]cached{}, most: most} }
 
 // get returns an empty model if it has none.
 func (c *cache) get(name string) *Model {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if m := c.models[name]; m != nil {
-		return m
+	if m, ok := c.models[name]; ok {
+		return m.Model
 	}
 	return &Model{}
 }
 
-// put makes room by dropping others at random.
 func (c *cache) put(m *Model) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.keep(m, 0)
+}
+
+// NoteFit counts the fit that a model now keeps, which may be far larger than its data.
+func (s *Store) NoteFit(m *Model, bytes float64) {
+	c := s.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.models[m.Name].Model == m {
+		c.keep(m, int64(bytes))
+	}
+}
+
+// keep makes room by dropping others at random.
+func (c *cache) keep(m *Model, fitBytes int64) {
+	const overhead = 16 << 10
+	size := overhead + copies*m.storedBytes + fitBytes
 	c.drop(m.Name)
 	for name := range c.models {
-		if c.size+m.size() <= c.most {
+		if c.size+size <= c.most {
 			break
 		}
 		c.drop(name)
 	}
-	c.models[m.Name], c.size = m, c.size+m.size()
+	c.models[m.Name], c.size = cached{m, size}, c.size+size
 }
 
 func (c *cache) forget(name string) {
@@ -48,8 +63,6 @@ func (c *cache) forget(name string) {
 }
 
 func (c *cache) drop(name string) {
-	if m := c.models[name]; m != nil {
-		c.size -= m.size()
-		delete(c.models, name)
-	}
+	c.size -= c.models[name].size
+	delete(c.models, name)
 }

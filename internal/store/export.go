@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
+	"credence/internal/limit"
 	"credence/internal/model"
 )
 
@@ -24,7 +26,10 @@ type Export struct {
 }
 
 // Export returns a model, and the keys that it had at that moment if they are wanted.
-func (s *Store) Export(ctx context.Context, name string, withKeys bool) (e *Export, err error) {
+func (s *Store) Export(ctx context.Context, name string, withKeys bool, account *limit.Account) (e *Export, err error) {
+	if err := s.reserveStored(ctx, name, withKeys, account); err != nil {
+		return nil, err
+	}
 	e = &Export{}
 	err = s.use(ctx, func(ctx context.Context) error {
 		return transact(ctx, s.readers, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, func(tx *sql.Tx) error {
@@ -56,22 +61,25 @@ func ReadKeys(value jsontext.Value, pointer string) ([]Key, error) {
 }
 
 // Import stores an export, whose definition the caller has validated and started as running. It reports whether the name is new.
-func (s *Store) Import(ctx context.Context, name string, running *model.Running, e *Export, how Replacement) (*Model, bool, error) {
+func (s *Store) Import(ctx context.Context, name string, running *model.Running, e *Export, how Replacement, limits *limit.Limits) (*Model, bool, error) {
 	if e.Format > model.Format {
 		return nil, false, fault.New(fault.InvalidData, "/format", "the export has format %d, and this server knows only up to %d: import it into a newer Credence", e.Format, model.Format)
 	}
+	if err := Reserve(limits.Account, int64(len(e.Data))); err != nil {
+		return nil, false, err
+	}
 	running, err := running.DecodeData(ctx, e.Data)
 	if err == nil {
-		err = running.Check(ctx, s.limits)
+		err = running.Check(ctx, limits)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, false, cmp.Or(ctx.Err(), err)
 	}
 	next, err := s.newDraft(name, e.Origin, running)
 	if err != nil {
 		return nil, false, err
 	}
-	return s.put(ctx, next, e.Keys, how, func(context.Context, *Model) (draft, error) {
+	return s.put(ctx, next, e.Keys, how, limits.Account, func(context.Context, *Model) (draft, error) {
 		return draft{}, fault.New(fault.Conflict, "", "the model exists: import under another name, or replace it with ?reset=true")
 	})
 }

@@ -58,7 +58,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	if err == nil && s.lookUp.Load() == nil {
 		var prepared *sql.Stmt
-		if prepared, err = s.readers.PrepareContext(ctx, selectModel); err == nil && !s.lookUp.CompareAndSwap(nil, prepared) {
+		if prepared, err = s.readers.PrepareContext(ctx, selectSize); err == nil && !s.lookUp.CompareAndSwap(nil, prepared) {
 			err = prepared.Close()
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"credence/internal/fault"
+	"credence/internal/limit"
 	"credence/internal/model"
 )
 
@@ -37,7 +38,12 @@ type write struct {
 var errAborted = errors.New("the commit that this batch shared was aborted")
 
 // Observe adds a batch to a model, once. Those that arrive during a commit share the next, and so its wait for the disk.
-func (s *Store) Observe(ctx context.Context, o Observation) (Receipt, error) {
+func (s *Store) Observe(ctx context.Context, o Observation, account *limit.Account) (Receipt, error) {
+	if err := Reserve(account, o.For.storedBytes+o.Bytes()); err != nil {
+		return Receipt{}, err
+	}
+	account.Pause() // Commits take one core among them, and those who wait must leave room for more to join.
+	defer account.Resume()
 	w := &write{Observation: o, done: make(chan struct{})}
 	patience := time.NewTimer(s.timeout)
 	defer patience.Stop()
@@ -105,7 +111,7 @@ func (s *Store) gather(writes []*write, most int) []*write {
 // apply settles one model's writes, and returns the model if it changed. Only the database's errors are returned: the rest fail their own write.
 func (s *Store) apply(ctx context.Context, tx *sql.Tx, name string, writes []*write) (*Model, error) {
 	m, err := s.lock(ctx, tx, name)
-	if errors.As(err, new(*fault.Error)) || errors.As(err, new(*DamagedError)) {
+	if errors.As(err, new(*fault.Error)) || errors.As(err, new(*DamagedError)) || errors.As(err, new(*NewerError)) {
 		for _, w := range writes {
 			w.err = err
 		}

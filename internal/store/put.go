@@ -52,8 +52,8 @@ func (s *Store) draft(name, origin string, definition []byte, running *model.Run
 		return draft{}, err
 	}
 	n, _ := running.Counts()
-	m := &Model{Entry{name, rand.Text(), n, time.Now().UTC().Truncate(time.Millisecond)}, running, origin, definition, len(data)}
-	return draft{m, data}, limit.Check(float64(len(definition)+len(data)), s.limits.ModelBytes, "max-model-bytes", "bytes in its stored model", "/data")
+	m := &Model{Entry{name, rand.Text(), n, time.Now().UTC().Truncate(time.Millisecond)}, running, origin, definition, int64(len(definition) + len(data))}
+	return draft{m, data}, limit.Check(float64(m.storedBytes), s.limits.ModelBytes, "max-model-bytes", "bytes in its stored model", "/data")
 }
 
 func (s *Store) newDraft(name, origin string, running *model.Running) (draft, error) {
@@ -73,12 +73,12 @@ func (d draft) write(ctx context.Context, tx *sql.Tx) error {
 
 // Put stores a model, and reports whether its name is new. origin is the digest of any data that it
 // comes with, by which a repeated Put is known. One of the same definition changes nothing.
-func (s *Store) Put(ctx context.Context, name string, running *model.Running, origin string, how Replacement) (*Model, bool, error) {
+func (s *Store) Put(ctx context.Context, name string, running *model.Running, origin string, how Replacement, account *limit.Account) (*Model, bool, error) {
 	next, err := s.newDraft(name, origin, running)
 	if err != nil {
 		return nil, false, err
 	}
-	return s.put(ctx, next, nil, how, func(ctx context.Context, old *Model) (draft, error) {
+	return s.put(ctx, next, nil, how, account, func(ctx context.Context, old *Model) (draft, error) {
 		switch same := bytes.Equal(old.definition, next.definition); {
 		case origin != "" && origin != old.origin && (same || how.KeepData):
 			return draft{}, fault.New(fault.Conflict, "/data",
@@ -101,7 +101,14 @@ func (s *Store) Put(ctx context.Context, name string, running *model.Running, or
 }
 
 // put writes next with its keys, unless there is a model that is not to be reset. Then reconcile says what to write, if anything.
-func (s *Store) put(ctx context.Context, next draft, keys []Key, how Replacement, reconcile func(context.Context, *Model) (draft, error)) (*Model, bool, error) {
+func (s *Store) put(ctx context.Context, next draft, keys []Key, how Replacement, account *limit.Account,
+	reconcile func(context.Context, *Model) (draft, error),
+) (*Model, bool, error) {
+	if !how.Reset {
+		if err := s.reserveStored(ctx, next.Name, false, account); err != nil {
+			return nil, false, err
+		}
+	}
 	var tag string
 	err := s.change(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 		if err = execAll(ctx, tx, s.lockAll); err != nil { // A row that is not there cannot be locked.

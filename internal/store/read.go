@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"credence/internal/fault"
+	"credence/internal/limit"
 	"credence/internal/model"
 )
 
@@ -26,9 +28,9 @@ type Model struct {
 	Entry
 	*model.Running
 
-	origin     string
-	definition []byte
-	dataBytes  int
+	origin      string
+	definition  []byte
+	storedBytes int64
 }
 
 // DamagedError is a stored model that cannot be read, which only something other than Credence can cause.
@@ -46,10 +48,18 @@ const selectModel = `SELECT tag, n, updated, format, origin,
 	FROM credence_models WHERE name = $1`
 
 // Get returns a model with every batch that has been acknowledged, on any replica.
-func (s *Store) Get(ctx context.Context, name string) (m *Model, err error) {
+func (s *Store) Get(ctx context.Context, name string, account *limit.Account) (m *Model, err error) {
 	err = s.use(ctx, func(ctx context.Context) error {
+		m = s.cache.get(name)
+		tag, bytes, err := s.sizeOf(ctx, name)
+		if err != nil || tag != "" && tag == m.Tag {
+			return err
+		}
+		if err := Reserve(account, bytes); err != nil {
+			return err
+		}
 		cached := s.cache.get(name)
-		m, err = s.scan(ctx, name, cached, s.lookUp.Load().QueryRowContext(ctx, name, cached.Tag))
+		m, err = s.scan(ctx, name, cached, s.readers.QueryRowContext(ctx, selectModel, name, cached.Tag))
 		return err
 	})
 	return m, err
@@ -88,9 +98,9 @@ func (s *Store) scan(ctx context.Context, name string, cached *Model, row *sql.R
 		m.Running, err = m.DecodeData(ctx, data)
 	}
 	if err != nil {
-		return nil, &DamagedError{fmt.Sprintf("%q, with tag %s, must be deleted, reset or imported again", name, m.Tag)}
+		return nil, cmp.Or[error](ctx.Err(), &DamagedError{fmt.Sprintf("%q, with tag %s, must be deleted, reset or imported again", name, m.Tag)})
 	}
-	m.dataBytes = len(data)
+	m.storedBytes = int64(len(m.definition) + len(data))
 	s.cache.put(m)
 	return m, nil
 }
