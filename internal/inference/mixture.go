@@ -52,7 +52,7 @@ func newMixture(ctx context.Context, s *system) (m *mixture, logEvidence float64
 	// The basis is most accurate near the σ at which it is made, so follow the mode if it proves far off.
 	unit := s.blocks[0].ownScale()
 	for range 5 {
-		if m, logEvidence, err = mixtureAround(s, unit); err != nil {
+		if m, logEvidence, err = mixtureAround(ctx, s, unit); err != nil {
 			return nil, 0, err
 		}
 		if unit = m.scale.typical(); math.Abs(math.Log(unit/m.scale.unit)) < 6 {
@@ -62,10 +62,13 @@ func newMixture(ctx context.Context, s *system) (m *mixture, logEvidence float64
 	return m, logEvidence, ctx.Err()
 }
 
-func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
+func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, float64, error) {
 	b, k := &s.blocks[0], s.k
 	rows, ends := s.weightedRows([]float64{unit})
-	q, r := linear.Orthonormalise(rows)
+	q, r, err := linear.Orthonormalise(ctx, rows)
+	if err != nil {
+		return nil, 0, err
+	}
 	if sum := floats.Sum(r.Data) + floats.Sum(q.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return nil, 0, errOutOfRange
 	}
@@ -74,7 +77,7 @@ func mixtureAround(s *system, unit float64) (*mixture, float64, error) {
 		q.Row(i)[k] *= r.At(k, k) // Now q is the rows over θ, with their residuals at the centre.
 	}
 	data, fixed := q.Slice(0, ends[0], 0, k+1), q.Slice(ends[0], q.Rows, 0, k+1)
-	directions, angles, err := linear.Diagonalise(data.Slice(0, data.Rows, 0, k), fixed.Slice(0, fixed.Rows, 0, k))
+	directions, angles, err := linear.Diagonalise(ctx, data.Slice(0, data.Rows, 0, k), fixed.Slice(0, fixed.Rows, 0, k))
 	if err != nil {
 		return nil, 0, err
 	}

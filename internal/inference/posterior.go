@@ -122,7 +122,7 @@ func newPosterior(ctx context.Context, m *Model, options Options) (*Posterior, e
 	if err != nil {
 		return nil, err
 	}
-	sys, err := newSystem(m, pins)
+	sys, err := newSystem(ctx, m, pins)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (p *Posterior) PriorProbability(ctx context.Context) (e Estimate, proper bo
 		e, err = h.priorProbability(ctx, p)
 		return e, true, err
 	}
-	sys, err := newSystem(&prior, p.sys.pins)
+	sys, err := newSystem(ctx, &prior, p.sys.pins)
 	if err == nil {
 		e, err = probability(ctx, sys, nil, p.inequalities, p.effort(1))
 	}

@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -53,7 +54,7 @@ func TestImproperPosteriorsAreRefused(t *testing.T) {
 // systemOf runs only the checks of propriety.
 func systemOf(groups ...Group) (*system, error) {
 	m := newModel(groups...)
-	return newSystem(m, linear.NewEchelon(len(m.Names)))
+	return newSystem(context.Background(), m, linear.NewEchelon(len(m.Names)))
 }
 
 // weighted gives each row of a group the same weight.

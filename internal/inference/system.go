@@ -1,6 +1,8 @@
 package inference
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -50,7 +52,7 @@ func (b *block) label() string {
 }
 
 // newSystem reduces a model under the given pins, and refuses it if its posterior is improper.
-func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
+func newSystem(ctx context.Context, m *Model, pins *linear.Echelon) (*system, error) {
 	s := &system{names: m.Names, pins: pins, k: len(pins.Free())}
 	s.fixed = kernel.NewMatrix(s.k+1, s.k+1)
 	priorRows := s.addPriors(m.Priors)
@@ -58,15 +60,18 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 	if m.deviations != nil {
 		s.addDeviations(m.deviations, priorRows)
 	}
-	if err := s.checkEmpty(m.Groups); err != nil {
+	if err := cmp.Or(ctx.Err(), s.checkEmpty(m.Groups)); err != nil {
 		return nil, err
 	}
 
 	fits := make([]linear.Fit, len(m.Groups))
 	for g, group := range m.Groups {
 		fits[g] = linear.Reveal(pins.Restrict(group.Data))
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 	}
-	if err := s.checkIdentified(fits); err != nil {
+	if err := cmp.Or(s.checkIdentified(fits), ctx.Err()); err != nil {
 		return nil, err
 	}
 
@@ -91,7 +96,7 @@ func newSystem(m *Model, pins *linear.Echelon) (*system, error) {
 	} else {
 		linear.AddRows(s.fixed, priorRows, 1)
 	}
-	if err := s.checkExactFits(); err != nil {
+	if err := cmp.Or(s.checkExactFits(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	if m.deviations != nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"math"
 
 	"credence/internal/expression"
@@ -15,10 +16,13 @@ type event struct {
 }
 
 // weighKnown gives each hypothesis on one quantity its exact probability, and returns the others.
-func (s *summarizer) weighKnown(texts []string) []event {
+func (s *summarizer) weighKnown(ctx context.Context, texts []string) ([]event, error) {
 	var events []event
 	s.summary.Hypotheses = make([]Hypothesis, len(texts))
 	for i, text := range texts {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		h := &s.summary.Hypotheses[i]
 		h.Hypothesis = text
 		conditions, possible := s.open(s.hypotheses[i])
@@ -33,7 +37,7 @@ func (s *summarizer) weighKnown(texts []string) []event {
 			}
 		}
 	}
-	return events
+	return events, nil
 }
 
 // open returns the comparisons that the pins do not settle, and whether those that they do settle hold.

@@ -64,14 +64,14 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 		return nil, err
 	}
 	for _, outputs := range [][]output{p.parameters, p.derived, p.contest.outputs()} {
-		for i := range outputs {
+		for i := 0; i < len(outputs) && ctx.Err() == nil; i++ {
 			outputs[i].quantity.Linear = p.posterior.Simplify(outputs[i].quantity.Linear)
 		}
 	}
-	for i := range p.predictions {
+	for i := 0; i < len(p.predictions) && ctx.Err() == nil; i++ {
 		p.predictions[i].Expected.Linear = p.posterior.Simplify(p.predictions[i].Expected.Linear)
 	}
-	return p, nil
+	return p, ctx.Err()
 }
 
 // resolve returns a plan that lacks only its posterior.

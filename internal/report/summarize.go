@@ -58,7 +58,10 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if err != nil {
 		return nil, err
 	}
-	events := s.weighKnown(q.Hypotheses)
+	events, err := s.weighKnown(ctx, q.Hypotheses)
+	if err != nil {
+		return nil, err
+	}
 	if len(entries) > 0 || p.posterior.Region != nil || p.contest != nil || p.checker != nil {
 		if err := s.describeDrawn(ctx, entries, events, limits); err != nil {
 			return nil, err

@@ -133,7 +133,7 @@ func TestRootRefusesWhatIsNoCovariance(t *testing.T) {
 
 func TestDiagonaliseResolvesTinySinesAndCosines(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 10))
-	turn, _, err := rightSingular(gaussian(rng, 5, 5))
+	turn, _, err := rightSingular(t.Context(), gaussian(rng, 5, 5))
 	require.NoError(t, err)
 	want := []Axis{{1e-12, 1}, {1e-10, 1}, {0.6, 0.8}, {1, 1e-10}, {1, 1e-12}}
 	a, b := kernel.NewMatrix(5, 5), kernel.NewMatrix(5, 5)
@@ -141,7 +141,7 @@ func TestDiagonaliseResolvesTinySinesAndCosines(t *testing.T) {
 		kernel.Axpy(axis.Cos, turn.Row(j), a.Row(j))
 		kernel.Axpy(axis.Sin, turn.Row(j), b.Row(j))
 	}
-	directions, axes, err := Diagonalise(a, b)
+	directions, axes, err := Diagonalise(t.Context(), a, b)
 	require.NoError(t, err)
 	for j, axis := range want {
 		assert.InEpsilon(t, axis.Cos, axes[j].Cos, 1e-3)

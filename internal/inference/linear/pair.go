@@ -1,12 +1,8 @@
 package linear
 
 import (
-	"errors"
+	"context"
 	"math"
-
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack"
-	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"credence/internal/inference/kernel"
 )
@@ -21,8 +17,8 @@ type Axis struct {
 //
 // This is the CS decomposition, by two SVDs so that small cosines are as
 // accurate as small sines (Van Loan 1985, Numerische Mathematik 46, 479–491).
-func Diagonalise(a, b kernel.Matrix) (kernel.Matrix, []Axis, error) {
-	directions, sines, err := rightSingular(b)
+func Diagonalise(ctx context.Context, a, b kernel.Matrix) (kernel.Matrix, []Axis, error) {
+	directions, sines, err := rightSingular(ctx, b)
 	if err != nil {
 		return directions, nil, err
 	}
@@ -36,7 +32,7 @@ func Diagonalise(a, b kernel.Matrix) (kernel.Matrix, []Axis, error) {
 		}
 	}
 	block := directions.Slice(0, steep, 0, directions.Cols)
-	turn, cosines, err := rightSingular(kernel.Product(a, block.Transpose()))
+	turn, cosines, err := rightSingular(ctx, kernel.Product(a, block.Transpose()))
 	if err != nil {
 		return directions, nil, err
 	}
@@ -46,28 +42,4 @@ func Diagonalise(a, b kernel.Matrix) (kernel.Matrix, []Axis, error) {
 		axes[steep-1-j] = Axis{Cos: cos, Sin: math.Sqrt(1 - cos*cos)}
 	}
 	return directions, axes, nil
-}
-
-// rightSingular returns all of m's right singular vectors, as rows, with their
-// singular values, largest first.
-func rightSingular(m kernel.Matrix) (kernel.Matrix, []float64, error) {
-	n := m.Cols
-	vectors, values := kernel.NewMatrix(n, n), make([]float64, n)
-	if n == 0 {
-		return vectors, values, nil
-	}
-	a := kernel.NewMatrix(max(m.Rows, 1), n)
-	for i := range m.Rows {
-		copy(a.Row(i), m.Row(i))
-	}
-	svd := func(work []float64, size int) bool {
-		return lapack64.Gesvd(lapack.SVDNone, lapack.SVDAll, blas64.General(a), blas64.General{Stride: 1},
-			blas64.General(vectors), values, work, size)
-	}
-	size := []float64{0}
-	svd(size, -1)
-	if !svd(make([]float64, int(size[0])), int(size[0])) {
-		return vectors, nil, errors.New("a singular value decomposition did not converge")
-	}
-	return vectors, values, nil
 }

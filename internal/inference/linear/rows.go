@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -52,16 +53,19 @@ func AddRows(r, rows kernel.Matrix, weight float64) {
 
 // Orthonormalise factors rows as Q·R. Q comes from the rotations themselves, so
 // its columns are orthonormal however unequal the rows' sizes are.
-func Orthonormalise(rows kernel.Matrix) (q, r kernel.Matrix) {
+func Orthonormalise(ctx context.Context, rows kernel.Matrix) (q, r kernel.Matrix, err error) {
 	width := rows.Cols
 	both, row := kernel.NewMatrix(width, width+rows.Rows), make([]float64, width+rows.Rows)
 	for i := range rows.Rows {
+		if err := ctx.Err(); err != nil {
+			return q, r, err
+		}
 		clear(row)
 		copy(row, rows.Row(i))
 		row[width+i] = 1
 		kernel.AddRow(both.Slice(0, width, 0, width+i+1), row[:width+i+1])
 	}
-	return both.Slice(0, width, width, both.Cols).Transpose(), both.Slice(0, width, 0, width)
+	return both.Slice(0, width, width, both.Cols).Transpose(), both.Slice(0, width, 0, width), nil
 }
 
 // LogDet is the log determinant of the leading k×k part of a triangle.
