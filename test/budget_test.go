@@ -1,8 +1,12 @@
 package test
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +30,7 @@ const (
 func TestRequestThatCouldNeverFit(t *testing.T) {
 	c := newClient(t, "--memory-budget=1000000")
 	for _, body := range []string{lineWith(largeSummary), `{"data": {"y": [` + strings.Repeat("1,", 1e5) + `2]}}`, `{"select": [` + strings.Repeat("1,", 5000) + `2]}`} {
-		assert.Contains(t, c.post("/v1/regression", body).refused(http.StatusRequestEntityTooLarge, "too_large").at("detail"), "CREDENCE_MEMORY_BUDGET")
+		c.post("/v1/regression", body).overBudget()
 	}
 	c.awaitMetric(reservedMemory, 0)
 }
@@ -83,5 +87,63 @@ func TestColumnsInJSON(t *testing.T) {
 	for _, data := range []string{`"columns": {"x": [1], "y": [1], "z": [1]}`, `"rows": [{"x": 1, "y": 1}, {"z": 1}]`} {
 		r := c.post("/v1/regression", `{"formula": "y ~ x", "data": {`+data+`}}`).refused(http.StatusRequestEntityTooLarge, "too_large")
 		assert.Contains(t, r.at("detail"), "CREDENCE_MAX_COLUMNS")
+	}
+}
+
+// grouped is a model of two rows in each of so many levels of a column.
+func grouped(formula, column string, levels int) map[string]any {
+	x, y, g := make([]int, 2*levels), make([]int, 2*levels), make([]string, 2*levels)
+	for i := range y {
+		x[i], y[i], g[i] = i%2, i*i%7, fmt.Sprint("level", i/2)
+	}
+	return map[string]any{"formula": formula, "data": map[string]any{"columns": map[string]any{"x": x, "y": y, column: g}}}
+}
+
+func (r *reply) overBudget() {
+	r.t.Helper()
+	assert.Contains(r.t, r.refused(http.StatusRequestEntityTooLarge, "too_large").at("detail"), "CREDENCE_MEMORY_BUDGET")
+}
+
+func TestStoredModelsAreWithinTheBudget(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store location) {
+		roomy, tight := store.client(t), store.client(t, "--memory-budget=1000000")
+		roomy.put(theModel, grouped("y ~ (1 | g)", "g", 5000)).created()
+		tight.get(theModel).overBudget()
+		tight.get(theModel + "/export").overBudget()
+		tight.post(adding, grouped("", "g", 1)).overBudget()
+		tight.put(theModel, `{"formula": "y ~ (1 | g)"}`).overBudget()
+		tight.put(theModel+"?reset=true", grouped("y ~ g", "g", 200)).ok()
+		tight.post(theModel+"/choose", `{"candidates": {"rows": [{"g": "level1"}]}}`).overBudget()
+		tight.awaitMetric(reservedMemory, 0)
+	})
+}
+
+func TestRepeatedNamesAreWithinTheBudget(t *testing.T) {
+	c, name := newClient(t, "--memory-budget=20000000"), strings.Repeat("a", 100_000)
+	request := lineWith(`"derived": {"` + name + `": "x"}`)
+	c.post("/v1/regression/draws", request).overBudget()
+	c.post("/v1/regression/draws?format=csv", request).ok()
+	c.post("/v1/regression", grouped("y ~ "+name, name, 200)).overBudget()
+}
+
+// Together these replies are far over the budget, and a worker's run of them is too.
+func TestManyLongRepliesAreSentAsTheyCome(t *testing.T) {
+	long(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const levels = 512
+	request := grouped("y ~ 1", "g", levels)
+	request["by"], request["noise"], request["derived"] = "g", map[string]int{"sd": 1}, map[string]string{strings.Repeat("a", 500_000): "Intercept"}
+	body, err := json.Marshal(request)
+	require.NoError(t, err)
+	response := newClient(t, "--memory-budget=12000000").open(http.MethodPost, "/v1/regression", bytes.NewReader(body))
+	defer func() { _ = response.Body.Close() }()
+	lines, last := bufio.NewReaderSize(response.Body, 1<<20), ""
+	for range levels {
+		line, err := lines.ReadSlice('\n')
+		require.NoError(t, err)
+		id, rest, _ := strings.Cut(string(line[:200]), `","`)
+		require.True(t, strings.HasPrefix(rest, `status":200`), rest)
+		require.Greater(t, id, last)
+		last = id
 	}
 }

@@ -57,6 +57,9 @@ func (f *Formula) code(s side, levels [][]string, limits *limit.Limits) ([]Coeff
 	if err := limit.Check(count, limits.Coefficients, "max-coefficients", "coefficients", ""); err != nil {
 		return nil, err
 	}
+	if err := limits.Hold(f.nameBytes(s, codings, levels)/8, "values' worth of text in its coefficients' names", ""); err != nil {
+		return nil, err
+	}
 	coefficients := make([]Coefficient, 0, int(count))
 	if s.intercept {
 		coefficients = append(coefficients, Coefficient{Name: "Intercept", Term: -1})
@@ -71,6 +74,21 @@ func (f *Formula) code(s side, levels [][]string, limits *limit.Limits) ([]Coeff
 		return nil, err
 	}
 	return coefficients, nil
+}
+
+// nameBytes estimates the length of a side's names and references, in which a long name or level is repeated.
+func (f *Formula) nameBytes(s side, codings []coding, levels [][]string) (bytes float64) {
+	for t, c := range codings {
+		each := 0.0
+		for _, v := range f.Terms[s.from+t] {
+			each += float64(len(f.Variables[v].Name))
+			for _, level := range levels[v] {
+				each += float64(len(level)) / float64(len(levels[v]))
+			}
+		}
+		bytes += each * c.width(levels) * float64(1+len(c))
+	}
+	return bytes
 }
 
 // coding holds, for each factor of a term, the first level that has a column:

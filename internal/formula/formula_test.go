@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	testLimits  = &limit.Limits{Terms: 5000, Coefficients: 2000}
+	testLimits  = &limit.Limits{HeldValues: 1e8, Terms: 5000, Coefficients: 2000}
 	testColumns = []string{"y", "x", "z", "a", "b", "k", "one", "stack loss", "größe.cm", "log", "Intercept", "x + z", "log(x)"}
 	testLevels  = map[string][]string{"a": {"p", "q"}, "b": {"r", "s", "t"}, "one": {"only"}}
 )

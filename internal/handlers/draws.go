@@ -60,12 +60,17 @@ func (s *Service) draws(read readFunc) handler {
 		if cancel(); err != nil {
 			return err
 		}
+		f := formats[chosen]
+		if f.mediaType == mediaNDJSON { // Each line has every name.
+			if err := stream.ReserveText(len(strings.Join(stream.Columns, "")), x.limits.Account); err != nil {
+				return err
+			}
+		}
 		header := x.w.Header()
 		header.Set("Credence-Seed", strconv.FormatUint(seed, 10))
 		header.Set("Credence-Method", stream.Method)
 		header.Set("Credence-Warnings", strings.Join(list.Map(stream.Warnings, func(w report.Warning) string { return w.Code }), ","))
 
-		f := formats[chosen]
 		err = x.stream(f, stream.Columns, stream.Run, s.metrics.draws.WithLabelValues(f.name))
 		s.metrics.observeInference(stream.Method, start, stream.Proposals())
 		return err

@@ -13,7 +13,8 @@ import (
 func (p *plan) reserveFit(quantiles int, account *limit.Account) error {
 	const perFigure, figures, fewWalls = 10, 12, 8
 	core := &p.model.Core
-	summary := perFigure * float64(len(p.parameters)+len(p.derived)+len(p.predictions)) * float64(figures+quantiles)
+	outputs := len(p.parameters) + len(p.derived) + len(p.predictions)
+	summary := perFigure * (float64(outputs)*figures + float64(outputs+len(p.predictions))*float64(quantiles)) // A prediction has two sets.
 	if err := account.Reserve(p.model.FitBytes()+8*summary, "fit", ""); err != nil || len(core.Groupings) == 0 && len(core.Constraints) <= fewWalls {
 		return err
 	}
@@ -34,6 +35,13 @@ func (p *plan) reserveDraws(outputs int, account *limit.Account) error {
 		return err
 	}
 	return account.Heavy()
+}
+
+// ReserveText reserves for a format that repeats so many bytes in every draw.
+func (s *Stream) ReserveText(bytes int, account *limit.Account) error {
+	const slack = 3 // of buffers that grow
+	blocks, _ := s.plan.jobs()
+	return account.Reserve(slack*float64(min(runtime.GOMAXPROCS(0), blocks)*s.plan.blockRows())*float64(bytes), "repeated text", "")
 }
 
 // reserveDigests reserves for each worker's copies of one output's draws, which chains need more of for their diagnostics.
