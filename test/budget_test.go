@@ -29,7 +29,7 @@ const (
 
 func TestRequestThatCouldNeverFit(t *testing.T) {
 	c := newClient(t, "--memory-budget=1000000")
-	for _, body := range []string{lineWith(largeSummary), `{"data": {"y": [` + strings.Repeat("1,", 1e5) + `2]}}`, `{"select": [` + strings.Repeat("1,", 5000) + `2]}`} {
+	for _, body := range []string{lineWith(largeSummary), `{"data": {"y": [` + strings.Repeat("1,", 1e5) + `2]}}`, lineWith(`"select": [` + strings.Repeat(`"x",`, 5000) + `"x"]`)} {
 		c.post("/v1/regression", body).overBudget()
 	}
 	c.awaitMetric(reservedMemory, 0)

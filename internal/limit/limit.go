@@ -3,6 +3,7 @@
 package limit
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -50,5 +51,5 @@ func Check(count float64, most int64, setting, things, pointer string) error {
 	}
 	return fault.New(fault.TooLarge, pointer,
 		"the request has %s %s, and the limit is %d: ask for less, or raise the server's --%s (CREDENCE_%s)",
-		strconv.FormatFloat(count, 'g', 15, 64), things, most, setting, strings.ToUpper(strings.ReplaceAll(setting, "-", "_")))
+		strconv.FormatFloat(math.Ceil(count), 'g', 15, 64), things, most, setting, strings.ToUpper(strings.ReplaceAll(setting, "-", "_")))
 }
