@@ -11,6 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// zeros is the text of eight, in one word.
+const zeros = 0x3030303030303030
+
 var (
 	tens  = [...]float64{1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 	fives = func() (powers [23]uint64) {
@@ -80,7 +83,7 @@ func appendRare(dst []byte, x float64) []byte {
 
 // layOut writes 17 digits, of which the first stands for 10^exponent, without trailing zeros.
 func layOut(dst []byte, negative int, digits uint64, exponent int) []byte {
-	const room, zeros = 32, 0x3030303030303030
+	const room = 32
 	start := len(dst)
 	dst = slices.Grow(dst, room)[:start+room]
 	dst[start] = '-'

@@ -54,3 +54,20 @@ func FuzzJSON(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkPlain(b *testing.B) {
+	for name, decimals := range map[string]int{"six": 6, "all": -1} {
+		var text []byte
+		for range 1 << 14 {
+			text = append(strconv.AppendFloat(text, rand.NormFloat64(), 'f', decimals, 64), ',')
+		}
+		b.Run(name, func(b *testing.B) {
+			for at := 0; b.Loop(); {
+				if _, at = JSON(text, at); at+1 == len(text) {
+					at = -1
+				}
+				at++
+			}
+		})
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"credence/internal/inference/kernel"
 )
 
@@ -121,7 +123,7 @@ func (f *folder) weigh(c *cell, row int32) float64 {
 	return f.weights[row]
 }
 
-// load returns the columns of √w·(1, row − centre). The first rows set the centre.
+// load returns the columns of √w·(1, row − centre), for rows in ascending order. The first rows set the centre.
 func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
 	chunk := f.chunk.Slice(0, f.chunk.Rows, 0, len(rows))
 	roots := chunk.Row(0)
@@ -133,12 +135,16 @@ func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
 	}
 	for j, term := range f.terms {
 		column := chunk.Row(j + 1)
-		term.gather(column, rows)
+		if len(term) == 1 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1 { // They ascend, so they are consecutive.
+			copy(column, term[0][rows[0]:])
+		} else {
+			term.gather(column, rows)
+		}
 		if first {
 			c.centre[j] = weightedMean(column, roots)
 		}
-		for i, v := range column {
-			column[i] = (v - c.centre[j]) * roots[i]
+		if floats.AddConst(-c.centre[j], column); f.weights != nil {
+			floats.Mul(column, roots)
 		}
 	}
 	return chunk

@@ -6,6 +6,7 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/formula"
+	"credence/internal/inference/kernel"
 	"credence/internal/table"
 )
 
@@ -66,9 +67,11 @@ func (f *frame) numbers(name string) []float64 {
 		f.fail(err)
 		values = make([]float64, f.table.Len())
 	}
-	for row, v := range values {
-		if math.IsNaN(v) {
-			f.missing(name, row)
+	if !allUsable(values) {
+		for row, v := range values {
+			if math.IsNaN(v) {
+				f.missing(name, row)
+			}
 		}
 	}
 	f.checked[name] = values
@@ -105,6 +108,9 @@ func (f *frame) evaluate(v formula.Variable) []float64 {
 		values = make([]float64, f.table.Len())
 		v.Eval(values, f.numbers, 0, len(values))
 	}
+	if allUsable(values) {
+		return values
+	}
 	for row, value := range values {
 		if !(math.Abs(value) <= largest) && !f.skipped[row] && f.err == nil {
 			pointer := "/formula"
@@ -116,6 +122,9 @@ func (f *frame) evaluate(v formula.Variable) []float64 {
 	}
 	return values
 }
+
+// allUsable is a quick proof that no value is missing or too large.
+func allUsable(values []float64) bool { return kernel.Dot(values, values) < largest*largest }
 
 // positive refuses values of a weight or an sd that are not positive and of a workable size.
 func (f *frame) positive(name string, values []float64) {

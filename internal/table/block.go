@@ -60,10 +60,11 @@ func (b *block) fill(t *Table, columns []*column) error {
 func (b *block) addPlain(record []byte) bool {
 	delimiter, mark, used := b.splitter.delimiter, b.survey.sureMark(b.splitter.delimiter), b.reader.used
 	at, index, j := 0, 0, 0
+	roomy := record[:min(len(record)+8, cap(record))] // The line's end stops a number, so the room is only for wider loads.
 	for ; at <= len(record); index++ {
 		isUsed := j < len(used) && used[j].index == index
 		if isUsed && b.types[j] == numberType && b.columns[j].words == nil {
-			if value, end := decimal.Plain(record, at, mark); end > at && (end == len(record) || record[end] == delimiter) {
+			if value, end := decimal.Plain(roomy, at, mark); end > at && (end == len(record) || record[end] == delimiter) {
 				c := b.columns[j]
 				c.values, c.kinds, at, j = append(c.values, value), c.kinds|number, end+1, j+1
 				continue

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"credence/internal/fault"
 )
 
@@ -92,6 +94,10 @@ func (b *block) surveyColumns(last [][]byte) {
 
 // sum adds up and counts the values that are not missing.
 func sum(values []float64) (total float64, count int) {
+	if total = floats.Sum(values); !math.IsNaN(total) {
+		return total, len(values)
+	}
+	total = 0
 	for _, v := range values {
 		if !math.IsNaN(v) {
 			total, count = total+v, count+1
