@@ -20,6 +20,7 @@ type scenario struct {
 	options     Options
 	method      Method
 	sampler     string // that must meet the constraints
+	collapsed   bool   // whether to integrate the σ's out wherever that applies, however poor the proposals
 }
 
 // simulate draws the parameters from their prior, restricted to the constraints, and then data.
@@ -98,6 +99,7 @@ func TestSamplersAreCalibrated(t *testing.T) {
 		"a known group and an unknown": {priors: []ScalePrior{nil, halfT}, method: Quadrature},
 		"forced Gibbs, relative":       {priors: []ScalePrior{invChi2}, relative: true, options: Options{Gibbs: true}, method: Gibbs},
 		"noise groups":                 {priors: []ScalePrior{invChi2, halfNormal, halfT}, method: Gibbs},
+		"noise groups, collapsed":      {priors: []ScalePrior{invChi2, nil, invChi2}, collapsed: true, method: Gibbs},
 		"rejection":                    {priors: []ScalePrior{invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Independent, sampler: "rejection"},
 		"rejection from chains":        {priors: []ScalePrior{invChi2, invChi2}, constraints: ordered, options: Options{Rejection: true}, method: Gibbs, sampler: "rejection"},
 		"tilting, known sigma":         {priors: []ScalePrior{nil}, constraints: sliver, options: few, method: Independent, sampler: "tilting"},
@@ -118,12 +120,16 @@ func (s scenario) requireCalibrated(t *testing.T) {
 	const replicates, bins, thinning = 600, 8, 10
 	rng := rand.New(rand.NewPCG(7, 11))
 	var counts [][bins]float64
+	collapsed := 0
 	for replicate := range uint64(replicates) {
 		m, truth := s.simulate(t, rng)
 		p := fit(t, m, s.options)
 		require.Equal(t, s.method, p.Method)
 		if s.constraints != nil {
 			require.Equal(t, s.sampler, p.Region.Sampler)
+		}
+		if s.collapsed && collapse(p) {
+			collapsed++
 		}
 		draws := drawsOf(t, p, replicate, (bins-1)*thinning).Transpose()
 		actual := statistics(m, truth)
@@ -142,6 +148,7 @@ func (s scenario) requireCalibrated(t *testing.T) {
 			counts[i][rank]++
 		}
 	}
+	require.Equal(t, s.collapsed, collapsed > replicates/2)
 	// About a hundred statistics are tested in all, so a correct sampler fails for one seed in a thousand.
 	critical := distuv.ChiSquared{K: bins - 1}.Quantile(1 - 1e-5)
 	for i, histogram := range counts {

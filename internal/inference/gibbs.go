@@ -25,6 +25,7 @@ type gibbs struct {
 	flips     []flip         // those within a part, or all if there are no parts
 	wideFlips []flip         // the others, which each cost a factorisation
 	transform *kernel.Affine // from θ and the parts' coefficients to β
+	collapsed *collapsed     // a quicker sampler, if there is one
 }
 
 func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
@@ -67,7 +68,12 @@ func (*gibbs) scaleMarginals() (sigma, sigma2 Marginal) { return nil, nil }
 
 func (g *gibbs) typicalScales() []float64 { return g.modes[0].sigmas }
 
-func (g *gibbs) newSampler(chain int) Sampler { return g.newChain(chain) }
+func (g *gibbs) newSampler(chain int) Sampler {
+	if g.collapsed != nil {
+		return g.collapsed.newChain(chain)
+	}
+	return g.newChain(chain)
+}
 
 func (g *gibbs) newChain(chain int) *gibbsChain {
 	c := &gibbsChain{
@@ -87,10 +93,8 @@ type gibbsChain struct {
 }
 
 func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
-	if !c.started {
-		if err := c.start(ctx, rng); err != nil {
-			return 0, err
-		}
+	if err := c.start(ctx, rng); err != nil {
+		return 0, err
 	}
 	k, core, coefficients := c.sys.k, len(c.whitened.core), len(c.sys.names)
 	for from := 0; from < dst.Cols; from += tile {
@@ -115,8 +119,11 @@ func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Ma
 	return dst.Cols, nil
 }
 
-// start scatters the scales, so that R-hat has something to detect, and warms up.
+// start scatters the scales, so that R-hat has something to detect, and warms up, unless that is done.
 func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
+	if c.started {
+		return nil
+	}
 	c.started = true
 	for g, b := range c.sys.blocks {
 		c.scales[g] *= math.Exp(2 * rng.Normal() / math.Sqrt(2*b.count+8))

@@ -157,8 +157,11 @@ func (p *Posterior) withSharpPriorsPinned() *Model {
 func (p *Posterior) fitDense(ctx context.Context) (err error) {
 	switch sys := p.sys; {
 	case p.options.Gibbs || len(sys.blocks) > 1:
-		p.Method = Gibbs
-		p.law, err = newGibbs(ctx, sys)
+		var g *gibbs
+		if g, err = newGibbs(ctx, sys); err == nil && !p.options.Gibbs {
+			g.collapsed = newCollapsed(g, worthyAcceptance)
+		}
+		p.law, p.Method = g, Gibbs
 	case sys.isElliptical():
 		p.law, p.Method, p.LogEvidence, err = newElliptical(sys)
 	default:

@@ -19,6 +19,11 @@ func rotateAVX2(x, y []float64, c, s float64)
 //go:noescape
 func combineAVX2(dst []float64, m *Matrix, w []float64)
 
+// sumSquaresAVX2 takes a multiple of eight columns.
+//
+//go:noescape
+func sumSquaresAVX2(dst []float64, m *Matrix)
+
 //go:noescape
 func choleskyAVX2(a *Matrix) bool
 

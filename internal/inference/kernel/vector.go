@@ -54,6 +54,22 @@ func Combine(dst []float64, m Matrix, w []float64) {
 	}
 }
 
+// SumSquares sets dst[j] to the sum of the squares in column j of m.
+func SumSquares(dst []float64, m Matrix) {
+	dst, done := dst[:m.Cols], 0
+	if vectorised && m.Rows > 0 {
+		m.checkBounds()
+		done = m.Cols &^ 7
+		sumSquaresAVX2(dst[:done], &m)
+	}
+	clear(dst[done:])
+	for i := 0; i < m.Rows && done < m.Cols; i++ {
+		for j, v := range m.Row(i)[done:] {
+			dst[done+j] += v * v
+		}
+	}
+}
+
 func divide(x []float64, by float64) {
 	for i := range x {
 		x[i] /= by

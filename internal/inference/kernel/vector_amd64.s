@@ -188,3 +188,34 @@ ones:
 done:
 	VZEROUPPER
 	RET
+
+// func sumSquaresAVX2(dst []float64, m *Matrix)
+TEXT ·sumSquaresAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ m+24(FP), AX
+	MOVQ Matrix_Data(AX), SI
+	MOVQ Matrix_Rows(AX), R9   // At least 1.
+	MOVQ Matrix_Stride(AX), R8
+	SHLQ $3, R8
+	XORQ AX, AX
+
+	WHILE(8, by8, done)
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	LEAQ   (SI)(AX*8), R10
+	XORQ   R11, R11
+
+rows:
+	VMOVUPD     (R10), Y2
+	VMOVUPD     32(R10), Y3
+	VFMADD231PD Y2, Y2, Y0
+	VFMADD231PD Y3, Y3, Y1
+	NEXT_ROW(rows)
+	VMOVUPD     Y0, (DI)(AX*8)
+	VMOVUPD     Y1, 32(DI)(AX*8)
+	NEXT(8, by8)
+
+done:
+	VZEROUPPER
+	RET

@@ -32,7 +32,7 @@ func TestVectorsMatchGonum(t *testing.T) {
 	})
 }
 
-func TestCombineMatchesGonum(t *testing.T) {
+func TestCombinationsMatchGonum(t *testing.T) {
 	onEachPath(t, func() {
 		rng := newRand()
 		for _, rows := range awkward {
@@ -40,6 +40,11 @@ func TestCombineMatchesGonum(t *testing.T) {
 				dst, m, w := randomMatrix(rng, 1, cols), randomMatrix(rng, rows, cols), randomVector(rng, rows)
 				Combine(dst.Row(0), m, w)
 				requireClose(t, gonumProduct(asRow(w), m), dst, sumTolerance(rows))
+				SumSquares(dst.Row(0), m)
+				for j, columns := 0, m.Transpose(); j < cols; j++ {
+					want := floats.Dot(columns.Row(j), columns.Row(j))
+					require.InDelta(t, want, dst.At(0, j), (1+want)*sumTolerance(rows))
+				}
 				requireIntact(t, dst)
 			}
 		}
