@@ -220,3 +220,8 @@ func TestAPlotGivesAWarningInFull(t *testing.T) {
 	message := c.post("/v1/regression", request).at("warnings", 0, "message").(string)
 	assert.Contains(t, strings.Join(words, " "), message)
 }
+
+func TestAFitHoldsAFactorThatIsAlsoAGroupingAtAKnownLevel(t *testing.T) {
+	p := newClient(t).post("/v1/regression/plot?kind=fit", `{`+plottedData+`, "formula": "y ~ g + x + (0 + x | g)", "sampling": {"seed": 1}}`).picture()
+	assert.Contains(t, strings.Join(p.words(), " "), "The fit is for g = a.")
+}

@@ -60,3 +60,11 @@ func TestAPlainCurlWorksAndMisspellingsAreMended(t *testing.T) {
 		assert.Contains(t, curl(fields).at("detail"), "did you mean '"+near+"'")
 	}
 }
+
+func TestTextStaysAlignedPastALongName(t *testing.T) {
+	name := strings.Repeat("long", 20)
+	r := newClient(t).post("/v1/normal?format=text", `{"data": {"y": [1, 2, 4, 3]}, "derived": {"`+name+`": "mu", "short": "mu"}}`).ok()
+	_, rest, _ := strings.Cut(string(r.body), "\n"+name+"\n")
+	figures, next, _ := strings.Cut(rest, "\n")
+	assert.Equal(t, figures+"\n", strings.Replace(next, "short", "     ", 1))
+}

@@ -113,7 +113,8 @@ func (m *Model) predictors() (all []*predictor) {
 	for i, v := range slices.Concat(d.formula.Variables, d.formula.Offsets) {
 		if i < len(d.levels) && len(d.levels[i]) > 0 {
 			p := find(v.Column)
-			if p.levels, p.grouping = d.levels[i], !slices.Contains(inTerms, i); d.cells.len() > 0 {
+			p.grouping = (p.levels == nil || p.grouping) && !slices.Contains(inTerms, i) // A column can be both a factor and a grouping.
+			if p.levels = d.levels[i]; d.cells.len() > 0 {
 				p.codes = d.cells.levels[i]
 			}
 			continue

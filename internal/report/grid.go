@@ -13,7 +13,7 @@ type grid [][]string
 
 // write aligns names to the left and figures to the right. It leaves out a table or a column that has only its head.
 func (g grid) write(b *bytes.Buffer) {
-	const widest = 60 // A longer name pushes its own row out, rather than padding all the others.
+	const widest = 60 // A longer name has a line to itself, rather than padding all the others.
 	if len(g) < 2 {
 		return
 	}
@@ -21,11 +21,17 @@ func (g grid) write(b *bytes.Buffer) {
 	for i, row := range g {
 		row[0] = Printable(row[0])
 		for j, cell := range row {
-			widths[j], used[j] = max(widths[j], min(columnsOf(cell), widest)), used[j] || i > 0 && cell != ""
+			if used[j] = used[j] || i > 0 && cell != ""; columnsOf(cell) <= widest {
+				widths[j] = max(widths[j], columnsOf(cell))
+			}
 		}
 	}
 	b.WriteByte('\n')
 	for _, row := range g {
+		if columnsOf(row[0]) > widest {
+			b.WriteString(row[0] + "\n")
+			row[0] = ""
+		}
 		var line strings.Builder
 		for j, cell := range row {
 			if padding := strings.Repeat(" ", max(widths[j]-columnsOf(cell), 0)); j == 0 {
