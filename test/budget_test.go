@@ -3,6 +3,7 @@ package test
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -145,5 +146,23 @@ func TestManyLongRepliesAreSentAsTheyCome(t *testing.T) {
 		require.True(t, strings.HasPrefix(rest, `status":200`), rest)
 		require.Greater(t, id, last)
 		last = id
+	}
+}
+
+func TestLongLevelsInAFileAreWithinTheBudget(t *testing.T) {
+	long(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	c := newClient(t, "--memory-budget=30000000")
+	for _, request := range []string{`{"formula": "y ~ g"}`, `{"formula": "y ~ 1", "by": "g"}`} {
+		var body bytes.Buffer
+		zipped := gzip.NewWriter(&body)
+		text := "--B\r\nContent-Disposition: form-data; name=request\r\n\r\n" + request + "\r\n--B\r\nContent-Disposition: form-data; name=data\r\n\r\ny,g"
+		for i := range 400 { // The body has no end, so it must be refused as it comes.
+			_, err := fmt.Fprintf(zipped, "%s\n1,%d%s", text, i, strings.Repeat("a", 100_000))
+			require.NoError(t, err)
+			text = ""
+		}
+		require.NoError(t, zipped.Close())
+		c.call(http.MethodPost, "/v1/regression", &body, "Content-Type", "multipart/form-data; boundary=B", "Content-Encoding", "gzip").overBudget()
 	}
 }

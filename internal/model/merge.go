@@ -87,7 +87,13 @@ func (a *Accumulator) merge(ctx context.Context) error {
 
 // size is about how many numbers' room the data take.
 func (d *Data) size() int {
-	return len(d.cells.centres.Data) + len(d.cells.spreads.Data) + (4+len(d.levels))*d.cells.len() + len(d.units.precisions)
+	text := 0
+	for v := range len(d.levels) + 1 {
+		for _, level := range d.factor(v).Levels {
+			text += len(level)
+		}
+	}
+	return text/8 + len(d.cells.centres.Data) + len(d.cells.spreads.Data) + (4+len(d.levels))*d.cells.len() + len(d.units.precisions)
 }
 
 // checkAlike refuses a part whose cells describe other things than d's.

@@ -101,6 +101,7 @@ var fixedEntries = [fixedWords]entry{
 type vocabulary struct {
 	entries []entry
 	index   map[entry]word
+	bytes   int // about how much memory they take
 }
 
 func (v *vocabulary) intern(spelling []byte, k kind) word {
@@ -111,7 +112,8 @@ func (v *vocabulary) intern(spelling []byte, k kind) word {
 		v.index = map[entry]word{}
 	}
 	e, w := entry{string(spelling), k}, fixedWords+word(len(v.entries))
-	v.index[e], v.entries = w, append(v.entries, e)
+	const perEntry = 96
+	v.index[e], v.entries, v.bytes = w, append(v.entries, e), v.bytes+perEntry+len(spelling)
 	return w
 }
 

@@ -249,7 +249,8 @@ func (f *File) ReadAll(ctx context.Context, uses map[string]Use) (*Table, error)
 				return err
 			}
 			whole.extend(t)
-			return nil
+			// Beside the values are the rows' numbers, the words, and the copies that growing makes.
+			return f.limits.Account.Reserve(8*(held+2*float64(whole.rows))+float64(whole.words.bytes), "growing rows", filePointer)
 		}, nil
 	})
 }
