@@ -180,3 +180,17 @@ func TestUnknownRoutesAndMethods(t *testing.T) {
 	assert.Equal(t, "POST", c.get("/v1/normal").refused(http.StatusMethodNotAllowed, "method_not_allowed").header.Get("Allow"))
 	assert.Equal(t, "GET, HEAD", c.post("/healthz", "{}").refused(http.StatusMethodNotAllowed, "method_not_allowed").header.Get("Allow"))
 }
+
+func TestSlipsAtTheCommandLine(t *testing.T) {
+	c := newClient(t)
+	for path, want := range map[string]string{
+		"/v1/regresion":                "did you mean '/v1/regression'?",
+		"/v1/regression?fromat=text":   "did you mean 'format'?",
+		"/v1/regression/plot?knid=fit": "did you mean 'kind'?",
+	} {
+		assert.Contains(t, c.post(path, lineWith(`"explain": false`)).at("detail"), want)
+	}
+	c.post("/v1/regression?key=1&from=gateway", lineWith(`"explain": false`)).ok()
+	assert.Contains(t, c.post("/v1/regression", "request.json").at("detail"), "put @ before")
+	assert.Contains(t, c.upload("/v1/regression", "formula", "y ~ x", "data", "sales.csv").at("detail"), "put @ before")
+}

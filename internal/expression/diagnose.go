@@ -2,6 +2,7 @@ package expression
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -87,6 +88,9 @@ func (s *Scope) unknown(name string) string {
 		names := make([]string, len(siblings))
 		for i, index := range siblings {
 			names[i] = s.names[index]
+		}
+		if slices.ContainsFunc(names, func(sibling string) bool { return strings.EqualFold(sibling, name) }) {
+			return detail + "; " + fault.Suggest(name, names)
 		}
 		return detail + ": it may be the reference level, whose coefficient is 0; its term has " + fault.List(names)
 	}

@@ -94,6 +94,7 @@ var invalid = map[string]string{
 	"tau[g]":                "a scale is no coefficient",
 	"exp(a)":                "nothing named 'exp(a)'",
 	"g[S] - g[N]":           "'g[N]': it may be the reference level, whose coefficient is 0; its term has 'g[S]', 'g[W]'",
+	"g[s]":                  "did you mean 'g[S]'?",
 	"a:g[N E]":              "'a:g[N E]': it may be the reference level",
 	"g":                     "as in 'g[S]'",
 	"a * b":                 "not linear",

@@ -20,15 +20,15 @@ func Suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "there are no names to choose from"
 	}
-	if near, ok := nearest(name, known); ok {
+	if near, ok := Nearest(name, known); ok {
 		return "did you mean " + Quote(near) + "?"
 	}
 	return "the names are " + List(known)
 }
 
-// nearest finds the known name that is the fewest slips away, case aside,
+// Nearest finds the known name that is the fewest slips away, case aside,
 // allowing one slip in every three characters.
-func nearest(name string, known []string) (near string, ok bool) {
+func Nearest(name string, known []string) (near string, ok bool) {
 	const mostBytes, mostNames, mostSlips = 64, 5000, 3
 	if len(name) > mostBytes {
 		return "", false

@@ -139,7 +139,11 @@ func (s *Service) notFound(x *exchange) error {
 	for _, route := range s.router.Routes() {
 		routes = append(routes, route.Pattern)
 	}
-	return refusal(http.StatusNotFound, "there is no route %s: the routes are %s", fault.Quote(x.r.URL.Path), strings.Join(routes, ", "))
+	mend := "the routes are " + strings.Join(routes, ", ")
+	if _, isNear := fault.Nearest(x.r.URL.Path, routes); isNear {
+		mend = fault.Suggest(x.r.URL.Path, routes)
+	}
+	return refusal(http.StatusNotFound, "there is no route %s: %s", fault.Quote(x.r.URL.Path), mend)
 }
 
 func (s *Service) methodNotAllowed(x *exchange) error {

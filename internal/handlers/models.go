@@ -67,19 +67,6 @@ func (x *exchange) condition() store.Condition {
 	return c
 }
 
-// flag reads a query parameter that is true or false.
-func (x *exchange) flag(name string, otherwise bool) (bool, error) {
-	query := x.r.URL.Query()
-	if !query.Has(name) {
-		return otherwise, nil
-	}
-	value, err := strconv.ParseBool(query.Get(name))
-	if err != nil {
-		return false, fault.New(fault.InvalidRequest, "", "?%s= is %s: make it true or false", name, fault.Quote(query.Get(name)))
-	}
-	return value, nil
-}
-
 func (x *exchange) replyJSON(status int, value any) error {
 	body, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {
@@ -133,7 +120,10 @@ func (s *Service) deleteModel(x *exchange) error {
 
 func (s *Service) listModels(x *exchange) error {
 	const usual, most = "100", 1000
-	query := x.r.URL.Query()
+	query, err := parameters(x.r, "limit", "after")
+	if err != nil {
+		return err
+	}
 	count, err := strconv.Atoi(cmp.Or(query.Get("limit"), usual))
 	if err != nil || count < 1 || count > most {
 		return fault.New(fault.InvalidRequest, "", "?limit= is %s: make it a whole number from 1 to %d", fault.Quote(query.Get("limit")), most)

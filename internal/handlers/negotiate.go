@@ -20,10 +20,10 @@ type offer struct {
 // negotiate returns the index of the offer that a request names by ?format=,
 // or else likes best by Accept (RFC 9110, section 12.5.1). The first is the default.
 func negotiate(r *http.Request, offers []offer) (int, error) {
-	if r.URL.RawQuery != "" {
-		if name := r.URL.Query().Get("format"); name != "" {
-			return offerNamed(name, offers)
-		}
+	if query, err := parameters(r, "format"); err != nil {
+		return 0, err
+	} else if name := query.Get("format"); name != "" {
+		return offerNamed(name, offers)
 	}
 	accept := strings.Join(r.Header.Values("Accept"), ",")
 	if accept == "" {

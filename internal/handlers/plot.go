@@ -30,8 +30,11 @@ func (s *Service) plot(read readFunc) handler {
 		if err != nil {
 			return err
 		}
-		parameters := x.r.URL.Query()
-		kind := cmp.Or(parameters.Get("kind"), "intervals")
+		query, err := parameters(x.r, "kind", "x")
+		if err != nil {
+			return err
+		}
+		kind := cmp.Or(query.Get("kind"), "intervals")
 		if plotKinds[kind] == nil {
 			return fault.New(fault.InvalidRequest, "", "?kind= is %s: use intervals, densities, traces or fit", fault.Quote(kind))
 		}
@@ -48,7 +51,7 @@ func (s *Service) plot(read readFunc) handler {
 			case "intervals":
 				return report.ViewIntervals(ctx, m, q, plot.MostIntervals, limits)
 			case "fit":
-				return report.ViewFit(ctx, m, q, parameters.Get("x"), limits)
+				return report.ViewFit(ctx, m, q, query.Get("x"), limits)
 			}
 			return report.ViewSeries(ctx, m, q, plot.MostPanels, limits)
 		})

@@ -39,6 +39,8 @@ func syntaxFault(err error, body []byte) error {
 func syntaxHint(body []byte, offset int) string {
 	rest := bytes.TrimPrefix(body[offset:], []byte("-"))
 	switch {
+	case bytes.HasSuffix(body, []byte(".json")):
+		return "; to send a file with curl, put @ before its name"
 	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Inf")), bytes.HasPrefix(rest, []byte("NA")):
 		return "; JSON has only finite numbers, so write null for a missing value"
 	case bytes.HasPrefix(rest, []byte("'")):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"regexp"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
@@ -32,6 +33,8 @@ type textReader struct {
 	survey   survey       // of the blocks that are done
 }
 
+var fileName = regexp.MustCompile(`(?i)\A.{1,255}\.(csv|tsv|txt|gz|parquet|arrow|feather)\z`)
+
 func openText(source io.Reader, expected []string, limits *limit.Limits) (format, []string, error) {
 	r := &textReader{source: transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limits: limits}
 	var head bytes.Buffer
@@ -55,6 +58,8 @@ func openText(source io.Reader, expected []string, limits *limit.Limits) (format
 	switch first := bytes.TrimSpace(text); {
 	case len(first) == 0 || h.names == nil:
 		return nil, nil, errFile("the file is empty: send a header row, and the data below it")
+	case r.drained && fileName.Match(text):
+		return nil, nil, errFile("the part 'data' holds a file's name, not its contents: with curl, put @ before the name")
 	case bytes.IndexByte(text[:lines-len(h.body)], 0) >= 0, bytes.HasPrefix(first, []byte(`{"`)), bytes.HasPrefix(first, []byte(`[{`)):
 		return nil, nil, errFile("the file is not CSV, TSV, Parquet or Arrow IPC: save it as one of those, with text in UTF-8. JSON data go in a JSON request")
 	}
