@@ -1,12 +1,12 @@
 package expression
 
 import (
-	"maps"
 	"slices"
 	"sort"
 	"strings"
 
 	"credence/internal/fault"
+	"credence/internal/list"
 )
 
 // wildcard is a name with [*] in it. While a text is read, it is a term whose index follows those of the scope.
@@ -104,7 +104,7 @@ func (p *parser) levelsOf(c Comparison) ([]string, error) {
 	first := found[0]
 	for _, other := range found[1:] {
 		for _, pair := range [][2]wildcard{{first, other}, {other, first}} {
-			for _, level := range slices.Sorted(maps.Keys(pair[0].levels)) {
+			for _, level := range list.Keys(pair[0].levels) {
 				if _, shared := pair[1].levels[level]; !shared {
 					return nil, fault.New(fault.InvalidExpression, "",
 						"[*] is the same level throughout a comparison, but %s has the level %s and %s does not: use one factor, or name the levels",
@@ -113,7 +113,7 @@ func (p *parser) levelsOf(c Comparison) ([]string, error) {
 			}
 		}
 	}
-	return slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(first.levels))), func(a, b string) int {
+	return slices.SortedStableFunc(slices.Values(list.Keys(first.levels)), func(a, b string) int {
 		return first.levels[a] - first.levels[b]
 	}), nil
 }

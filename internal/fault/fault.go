@@ -57,7 +57,11 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 // Pointer appends keys and indices to a JSON pointer (RFC 6901).
 func Pointer(base string, steps ...any) string {
 	for _, step := range steps {
-		base += "/" + pointerEscapes.Replace(fmt.Sprint(step))
+		key, isKey := step.(string)
+		if !isKey {
+			key = fmt.Sprint(step)
+		}
+		base += "/" + pointerEscapes.Replace(key)
 	}
 	return base
 }

@@ -1,12 +1,11 @@
 package formula
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"credence/internal/fault"
+	"credence/internal/list"
 )
 
 // compiler reads arithmetic into a program, and spells its name as R deparses it:
@@ -105,7 +104,7 @@ func (c *compiler) call() {
 		c.fail(c.token.start, "%s() must be a term of its own, on the right of '~'", name)
 	case !known && name != "I":
 		c.fail(c.token.start, "there is no function %s; the functions are %s, I, factor and offset",
-			fault.Quote(name), strings.Join(slices.Sorted(maps.Keys(functions)), ", "))
+			fault.Quote(name), strings.Join(list.Keys(functions), ", "))
 	}
 	c.write(name)
 	c.advance()

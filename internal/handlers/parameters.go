@@ -1,13 +1,12 @@
 package handlers
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 
 	"credence/internal/fault"
+	"credence/internal/list"
 )
 
 // parameters reads a request's query. It refuses a name that looks like a slip
@@ -18,7 +17,7 @@ func parameters(r *http.Request, wanted ...string) (url.Values, error) {
 	}
 	const shortest = 4 // A gateway's ?key= is no slip for ?keys=.
 	query := r.URL.Query()
-	for _, name := range slices.Sorted(maps.Keys(query)) {
+	for _, name := range list.Keys(query) {
 		if near, ok := fault.Nearest(name, wanted); ok && !query.Has(near) && len(name) >= shortest {
 			return nil, fault.New(fault.InvalidRequest, "", "this route has no parameter %s: did you mean %s?", fault.Quote(name), fault.Quote(near))
 		}

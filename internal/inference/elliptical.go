@@ -5,8 +5,6 @@ import (
 	"math"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -86,7 +84,7 @@ func (p *Posterior) Inflation() float64 {
 	e, sum := p.law.(*elliptical), 0.0
 	columns := e.sys.blocks[0].Rows.Transpose()
 	for j := range e.sys.k {
-		root := floats.Norm(e.frame.root.Row(j), 2) * floats.Norm(columns.Row(j), 2)
+		root := kernel.Norm(e.frame.root.Row(j)) * kernel.Norm(columns.Row(j))
 		sum += root * root
 	}
 	return sum
@@ -104,7 +102,7 @@ func project(q Quantity, centre []float64, root kernel.Matrix) (location float64
 
 func (e *elliptical) marginal(q Quantity) dist.Continuous {
 	location, slopes := project(q, e.centre, e.root)
-	scale := floats.Norm(slopes, 2)
+	scale := kernel.Norm(slopes)
 	for _, shock := range q.Shocks {
 		if shock.Scale == Absolute && e.scale != nil {
 			return nil

@@ -204,7 +204,8 @@ func asItIs(names []string, k int, pointer string, limits *limit.Limits) (*Data,
 }
 
 func repeated(names []string) (string, bool) {
-	sorted := slices.Sorted(slices.Values(names))
+	sorted := slices.Clone(names)
+	slices.Sort(sorted)
 	for i := 1; i < len(sorted); i++ {
 		if sorted[i] == sorted[i-1] {
 			return sorted[i], true

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -15,6 +14,7 @@ import (
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/limit"
+	"credence/internal/list"
 )
 
 // Format is the version of what EncodeData writes. Every later version must go on reading each earlier one.
@@ -103,7 +103,7 @@ func (r *Running) EncodeData() ([]byte, error) {
 		for _, s := range d.units.terms {
 			scatters = append(scatters, s.n, s.mean, s.squares)
 		}
-		for _, key := range slices.Sorted(maps.Keys(d.units.precisions)) {
+		for _, key := range list.Keys(d.units.precisions) {
 			bins = append(bins, d.units.precisions[key].count, d.units.precisions[key].least)
 		}
 		e.Scatters, e.Tally = pack(scatters), pack(bins)

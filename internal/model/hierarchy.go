@@ -1,7 +1,6 @@
 package model
 
 import (
-	"maps"
 	"slices"
 
 	"credence/internal/fault"
@@ -9,6 +8,7 @@ import (
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/limit"
+	"credence/internal/list"
 )
 
 // nameMeans adds each set's mean as an ordinary coefficient.
@@ -21,7 +21,7 @@ func (m *Model) nameMeans(limits *limit.Limits) error {
 	if err := limit.Check(float64(m.ordinary), limits.Coefficients, "max-coefficients", "coefficients and sets", "/prior/hierarchical"); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(sets)) {
+	for _, name := range list.Keys(sets) {
 		m.Core.Sets = append(m.Core.Sets, inference.Set{Spread: inference.Spread{Name: name}, Mean: len(m.Core.Names)})
 		m.Core.Names = append(m.Core.Names, "mu["+name+"]")
 	}
@@ -124,7 +124,7 @@ func (m *Model) addTauPriors(d *design) error {
 	if name, found := repeated(names); found {
 		return fault.New(fault.InvalidFormula, "/formula", "two scales would both be named %s: rename a set or a column", fault.Quote("tau["+name+"]"))
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.spec.Prior.Tau)) {
+	for _, name := range list.Keys(m.spec.Prior.Tau) {
 		pointer := fault.Pointer("/prior/tau", name)
 		if names == nil {
 			return fault.New(fault.InvalidPrior, pointer, "the model has no tau: add a term such as (1 | g), or a set under prior.hierarchical")

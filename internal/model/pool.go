@@ -62,7 +62,7 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 	group.Data = linear.Rows{Matrix: rows, Rounding: make([]float64, width)}
 	byColumn := rows.Transpose()
 	for j := range width {
-		level, scatter := math.Abs(byColumn.At(j, 0)), floats.Norm(byColumn.Row(j)[1:], 2)
+		level, scatter := math.Abs(byColumn.At(j, 0)), kernel.Norm(byColumn.Row(j)[1:])
 		if !(level+scatter < 1e150) {
 			return group, fault.New(fault.InvalidData, "/data", "the terms of the model are too large to be squared: rescale the columns or the weights")
 		}

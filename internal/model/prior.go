@@ -1,7 +1,6 @@
 package model
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/limit"
+	"credence/internal/list"
 )
 
 // addCoefficientPriors writes each prior on the coefficients as rows of the regression.
@@ -22,7 +22,11 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 	}
 	m.Core.Relative = prior.RelativeToSigma
 	m.PriorUsed.RelativeToSigma, m.PriorUsed.Joint = prior.RelativeToSigma, prior.Joint
-	m.PriorUsed.Coefficients = make(map[string]NormalPrior, k)
+	count := len(prior.Coefficients)
+	if prior.Default != nil {
+		count += k
+	}
+	m.PriorUsed.Coefficients, m.Core.Priors = make(map[string]NormalPrior, count), slices.Grow(m.Core.Priors, count)
 
 	mentioned := make([]bool, len(m.Core.Names))
 	for _, set := range m.Core.Sets {
@@ -40,7 +44,7 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 		}
 		return l, fault.At(pointer, err)
 	}
-	for _, text := range slices.Sorted(maps.Keys(prior.Coefficients)) {
+	for _, text := range list.Keys(prior.Coefficients) {
 		pointer := fault.Pointer("/prior/coefficients", text)
 		l, err := subject(text, pointer)
 		if err == nil {

@@ -11,6 +11,7 @@ import (
 	"credence/internal/fault"
 	"credence/internal/formula"
 	"credence/internal/limit"
+	"credence/internal/list"
 )
 
 // Start returns a model with no data. Check it once it has any first batch.
@@ -19,7 +20,7 @@ func (def Definition) Start() (*Running, error) {
 		return nil, fault.New(fault.InvalidData, "/noise",
 			"a noise matrix ties rows together, so they cannot be added in batches: use noise.weights or noise.sd, or send the whole model to /v1/regression")
 	}
-	for _, column := range slices.Sorted(maps.Keys(def.Levels)) {
+	for _, column := range list.Keys(def.Levels) {
 		pointer := fault.Pointer("/levels", column)
 		if level, found := repeated(def.Levels[column]); found {
 			return nil, fault.New(fault.InvalidData, pointer, "the level %s is declared twice: give it once", fault.Quote(level))
@@ -69,7 +70,7 @@ func (r *Running) Check(ctx context.Context, limits *limit.Limits) error {
 
 // checkDeclared refuses levels that would have no effect.
 func (r *Running) checkDeclared(parsed *formula.Formula) error {
-	for _, column := range slices.Sorted(maps.Keys(r.Levels)) {
+	for _, column := range list.Keys(r.Levels) {
 		if column != r.Noise.Groups && !slices.ContainsFunc(parsed.Variables, func(v formula.Variable) bool { return v.Column == column }) {
 			return fault.New(fault.InvalidData, fault.Pointer("/levels", column),
 				"the model has no factor %s: give levels only for a predictor that stands untransformed, a grouping or the noise groups", fault.Quote(column))

@@ -1,11 +1,11 @@
 package model
 
 import (
-	"maps"
 	"slices"
 
 	"credence/internal/fault"
 	"credence/internal/inference"
+	"credence/internal/list"
 )
 
 // reference is the default prior on σ, p(σ²) ∝ 1/σ².
@@ -18,7 +18,7 @@ func (m *Model) addScalePriors() error {
 		return fault.New(fault.InvalidPrior, "/prior/relative_to_sigma",
 			"relative_to_sigma needs one sigma, and this noise model has none or several: remove it, and state the sds in the coefficients' own units")
 	}
-	for _, name := range slices.Sorted(maps.Keys(prior.GroupSigma)) {
+	for _, name := range list.Keys(prior.GroupSigma) {
 		pointer := fault.Pointer("/prior/group_sigma", name)
 		if noise.Groups == "" {
 			return fault.New(fault.InvalidPrior, pointer, "the model has no noise groups: name their column in noise.groups, or use prior.sigma")

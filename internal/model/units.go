@@ -2,9 +2,10 @@ package model
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
+
+	"credence/internal/list"
 )
 
 // units is what the default prior on a τ needs to know of the rows. It takes no
@@ -122,7 +123,7 @@ func (t tally) middle() (lower, upper float64) {
 	for _, b := range t {
 		total += b.count
 	}
-	for _, key := range slices.Sorted(maps.Keys(t)) {
+	for _, key := range list.Keys(t) {
 		if below < total/2 {
 			lower = t[key].least
 		}

@@ -2,13 +2,12 @@ package report
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"credence/internal/inference"
 	"credence/internal/inference/diagnostics"
 	"credence/internal/inference/kernel"
 	"credence/internal/limit"
+	"credence/internal/list"
 	"credence/internal/parallel"
 )
 
@@ -50,7 +49,7 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 		return err
 	}
 	all := kernel.NewMatrix(len(needed), s.draws)
-	for at, i := range slices.Sorted(maps.Keys(needed)) {
+	for at, i := range list.Keys(needed) {
 		held[i] = all.Row(at)
 	}
 	if err := s.hold(ctx, held); err != nil {

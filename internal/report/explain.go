@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/fault"
 	"credence/internal/inference"
@@ -44,7 +43,7 @@ func (s *summarizer) checkNextPrior() error {
 		return nil
 	}
 	for j, name := range s.model.Core.Names {
-		if sd := floats.Norm(c.Root.Row(j), 2); !isFinite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
+		if sd := kernel.Norm(c.Root.Row(j)); !isFinite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
 			return errOverflow(name)
 		}
 	}

@@ -3,14 +3,13 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/decimal"
+	"credence/internal/list"
 	"credence/internal/model"
 )
 
@@ -194,8 +193,7 @@ func (w *jsonWriter) prior(lead string, prior any) {
 func (w *jsonWriter) priorUsed(p *model.PriorUsed) {
 	w.text = strconv.AppendBool(append(w.text, `{"relative_to_sigma":`...), p.RelativeToSigma)
 	if len(p.Coefficients) > 0 {
-		names := slices.AppendSeq(make([]string, 0, len(p.Coefficients)), maps.Keys(p.Coefficients))
-		slices.Sort(names)
+		names := list.Keys(p.Coefficients)
 		w.list(`,"coefficients":`, "{}", len(names), func(i int) {
 			normal := p.Coefficients[names[i]]
 			w.quoted("", names[i])

@@ -1,8 +1,6 @@
 package schema
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 
 	"credence/internal/decimal"
@@ -90,7 +88,7 @@ func (s *Schema) checkObject(v value) (found *violation) {
 		field, listed := s.fields[string(member[0].key)]
 		if !listed && s.closed {
 			name := string(member[0].key)
-			return unknown(name, fault.Suggest(name, slices.Sorted(maps.Keys(s.fields))))
+			return unknown(name, fault.Suggest(name, list.Keys(s.fields)))
 		}
 		if !listed {
 			field = s.others

@@ -78,7 +78,7 @@ func unknownToAll(branches []*Schema, field string) *violation {
 	for _, branch := range branches {
 		maps.Copy(known, branch.fields)
 	}
-	return unknown(field, fault.Suggest(field, slices.Sorted(maps.Keys(known)))+" ("+forms(branches)+")")
+	return unknown(field, fault.Suggest(field, list.Keys(known))+" ("+forms(branches)+")")
 }
 
 func forms(branches []*Schema) string {

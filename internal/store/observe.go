@@ -5,11 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"credence/internal/fault"
 	"credence/internal/limit"
+	"credence/internal/list"
 	"credence/internal/model"
 )
 
@@ -80,7 +80,7 @@ func (s *Store) lead(ctx context.Context, first *write) {
 		for _, w := range writes {
 			byModel[w.For.Name] = append(byModel[w.For.Name], w)
 		}
-		for _, name := range slices.Sorted(maps.Keys(byModel)) { // Replicas that lock in one order cannot deadlock.
+		for _, name := range list.Keys(byModel) { // Replicas that lock in one order cannot deadlock.
 			m, err := s.apply(ctx, tx, name, byModel[name])
 			if err != nil {
 				return err

@@ -34,7 +34,10 @@ func FromColumnsWithin(valid jsontext.Value, pointer string, mostColumns int64) 
 			return nil, s.unexpected(t.Pointer(name, -1), "an array with a value for each row")
 		}
 		c.values = make([]float64, 0, s.lengthHint())
-		for row := 0; s.more(); row++ {
+		if c.values = s.plainNumbers(c.values); len(c.values) > 0 {
+			c.kinds = number
+		}
+		for row := len(c.values); s.more(); row++ {
 			value, err := s.cell(&t.words, depth)
 			if err != nil {
 				return nil, fault.At(t.Pointer(name, row), err)
@@ -141,7 +144,7 @@ func (s *scanner) vector(nulls Nulls, pointer func() string) ([]float64, error) 
 	if !s.enter('[') {
 		return nil, s.unexpected(pointer(), "an array of numbers")
 	}
-	values := make([]float64, 0, s.lengthHint())
+	values := s.plainNumbers(make([]float64, 0, s.lengthHint()))
 	for s.more() {
 		value := math.NaN()
 		switch c := s.peek(); {

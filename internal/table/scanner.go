@@ -74,6 +74,21 @@ func (s *scanner) number() (value float64, literal []byte) {
 	return value, s.json[start:s.at]
 }
 
+// plainNumbers appends the short decimals that an array starts with, which mostly leaves little for slower readers.
+func (s *scanner) plainNumbers(values []float64) []float64 {
+	for json := s.json; ; {
+		at := s.at
+		for json[at] <= ' ' {
+			at++
+		}
+		value, end := decimal.Plain(json, at, '.')
+		if end == at || json[end] != ',' {
+			return values
+		}
+		values, s.at = append(values, value), end+1
+	}
+}
+
 // text reads the string that peek found. The result lasts until the next call.
 func (s *scanner) text() []byte {
 	start, escaped := s.at, false

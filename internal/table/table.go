@@ -116,6 +116,10 @@ func (t *Table) column(name string) *column {
 func (t *Table) columnFor(name []byte) *column {
 	c := t.columns[string(name)]
 	if c == nil {
+		if t.names == nil {
+			const usual = 8
+			t.names, t.inOrder = make([]string, 0, usual), make([]*column, 0, usual)
+		}
 		c = &column{}
 		key := string(name)
 		t.columns[key], t.names, t.inOrder = c, append(t.names, key), append(t.inOrder, c)

@@ -1,5 +1,11 @@
 package kernel
 
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
 // Dot returns Σ x[i]·y[i] over the length of x.
 func Dot(x, y []float64) float64 {
 	y = y[:len(x)]
@@ -14,6 +20,14 @@ func Dot(x, y []float64) float64 {
 		s0 += v * y[i]
 	}
 	return (s0 + s1) + (s2 + s3)
+}
+
+// Norm returns the Euclidean length of x, even where its square would overflow or underflow.
+func Norm(x []float64) float64 {
+	if squares := Dot(x, x); isSafe(squares) {
+		return math.Sqrt(squares)
+	}
+	return floats.Norm(x, 2)
 }
 
 // Axpy adds a·x to y.

@@ -18,6 +18,11 @@ func TestVectorsMatchGonum(t *testing.T) {
 			require.InDelta(t, floats.Dot(wantX, wantY), Dot(x.Row(0), y.Row(0)), sumTolerance(n))
 			require.Equal(t, Dot(wantX, wantY), Dot(x.Row(0), y.Row(0)), "alignment changed a sum")
 
+			for _, unit := range []float64{1e-200, 1, 1e200} {
+				scaled := floats.ScaleTo(make([]float64, n), unit, wantX)
+				require.InDelta(t, floats.Norm(wantX, 2), Norm(scaled)/unit, sumTolerance(n))
+			}
+
 			floats.AddScaled(wantY, -0.7, wantX)
 			Axpy(-0.7, x.Row(0), y.Row(0))
 			requireClose(t, asRow(wantY), y, sumTolerance(1))

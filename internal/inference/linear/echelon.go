@@ -64,6 +64,7 @@ func (e *Echelon) Free() []int { return e.free }
 func (e *Echelon) Add(row []float64) (consistent bool) {
 	if e.terms == nil {
 		e.terms = make([]float64, e.unknowns+1)
+		e.pivots, e.rows = slices.Grow(e.pivots, len(e.free)), slices.Grow(e.rows, len(e.free))
 	}
 	e.eliminate(row, e.terms)
 	pivot, largest := -1, 0.0
