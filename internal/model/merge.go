@@ -88,8 +88,8 @@ func (a *Accumulator) merge(ctx context.Context) error {
 // size is about how many numbers' room the data take.
 func (d *Data) size() int {
 	text := 0
-	for v := range len(d.levels) + 1 {
-		for _, level := range d.factor(v).Levels {
+	for _, levels := range append(slices.Clip(d.levels), d.groups) {
+		for _, level := range levels {
 			text += len(level)
 		}
 	}

@@ -222,6 +222,7 @@ func FuzzArrow(f *testing.F)   { fuzzFile(f, "arrow") }
 // fuzzFile requires of any bytes a table, or a fault that the caller can mend.
 // It starts from the files of one binary format, or else from those of text.
 func fuzzFile(f *testing.F, format string) {
+	f.Helper()
 	for name, content := range oneTable(f) {
 		if regexp.MustCompile("parquet|arrow").FindString(name) == format {
 			f.Add(content)
