@@ -34,8 +34,8 @@ func (r *storedQuery) compile(ctx context.Context, limits *limit.Limits) (*model
 // storedQueryFields reads the rows to predict from under the given key.
 func storedQueryFields(rows string) directFields[*storedQuery] {
 	return directFields[*storedQuery]{
-		rows + "/columns": directTable(table.FromColumnsWithin, func(r *storedQuery) **table.Table { return &r.Predict }),
-		rows + "/rows":    directTable(table.FromRowsWithin, func(r *storedQuery) **table.Table { return &r.Predict }),
+		rows + "/columns": directTable(table.FromColumns, func(r *storedQuery) **table.Table { return &r.Predict }),
+		rows + "/rows":    directTable(table.FromRows, func(r *storedQuery) **table.Table { return &r.Predict }),
 		"/sampling/seed":  direct(seed, func(r *storedQuery) *uint64 { return &r.Sampling.Seed }),
 	}
 }

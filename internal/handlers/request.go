@@ -78,8 +78,8 @@ func compileFrom(ctx context.Context, spec *model.Spec, source model.Source, lim
 }
 
 var regressionFields = directFields[*regressionRequest]{
-	"/data/columns":              directTable(table.FromColumnsWithin, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
-	"/data/rows":                 directTable(table.FromRowsWithin, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
+	"/data/columns":              directTable(table.FromColumns, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
+	"/data/rows":                 directTable(table.FromRows, func(r *regressionRequest) **table.Table { return &r.Data.Table }),
 	"/data/x":                    direct(matrixWithGaps, func(r *regressionRequest) *[][]float64 { return &r.Data.X }),
 	"/data/y":                    direct(vectorWithGaps, func(r *regressionRequest) *[]float64 { return &r.Data.Y }),
 	"/data/stats/xtx":            direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Data.Stats.XtX }),
@@ -90,8 +90,8 @@ var regressionFields = directFields[*regressionRequest]{
 	"/prior/joint/precision":     direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Prior.Joint.Precision }),
 	"/noise/covariance":          direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Noise.Covariance }),
 	"/noise/relative_covariance": direct(matrix, func(r *regressionRequest) *[][]float64 { return &r.Noise.RelativeCovariance }),
-	"/predict/columns":           directTable(table.FromColumnsWithin, func(r *regressionRequest) **table.Table { return &r.Predict }),
-	"/predict/rows":              directTable(table.FromRowsWithin, func(r *regressionRequest) **table.Table { return &r.Predict }),
+	"/predict/columns":           directTable(table.FromColumns, func(r *regressionRequest) **table.Table { return &r.Predict }),
+	"/predict/rows":              directTable(table.FromRows, func(r *regressionRequest) **table.Table { return &r.Predict }),
 	"/sampling/seed":             direct(seed, func(r *regressionRequest) *uint64 { return &r.Sampling.Seed }),
 }
 

@@ -120,17 +120,12 @@ func (o *Observations) leverages(ctx context.Context, root kernel.Matrix, weight
 // triangle folds rows of the given width, which write fills in.
 func (o *Observations) triangle(ctx context.Context, width int, write func(dst []float64, row int)) (kernel.Matrix, error) {
 	r := kernel.NewMatrix(width, width)
-	rows, row := kernel.NewMatrix(width, kernel.ChunkRows), make([]float64, width)
-	for from := 0; from < len(o.Y) && ctx.Err() == nil; from += rows.Cols {
-		count := min(rows.Cols, len(o.Y)-from)
-		for at := range count {
-			write(row, from+at)
-			for j, v := range row {
-				rows.Set(j, at, v)
-			}
-		}
-		kernel.Absorb(r, rows.Slice(0, width, 0, count))
+	rows, row := kernel.NewStack(r, math.MaxInt), make([]float64, width)
+	for i := 0; i < len(o.Y) && ctx.Err() == nil; i++ {
+		write(row, i)
+		rows.Add(row)
 	}
+	rows.Flush()
 	return r, ctx.Err()
 }
 

@@ -20,7 +20,27 @@ type ScalePrior interface {
 	mode(count, squares float64) float64
 	// draw samples σ from its conditional.
 	draw(rng *random.Stream, count, squares float64) float64
+	// Law is nil for a prior that is improper, or too nearly so to compute.
+	Law() PriorLaw
 }
+
+// PriorLaw is the distribution of σ under its prior.
+type PriorLaw interface {
+	CDF(x float64) float64
+	Quantile(p float64) float64
+}
+
+// leastDegrees are the degrees of freedom below which a prior has no Law.
+const leastDegrees = 0.01
+
+// folded is scale·|x|, for x from a symmetric law.
+type folded struct {
+	scale     float64
+	symmetric PriorLaw
+}
+
+func (f folded) CDF(x float64) float64      { return 2*f.symmetric.CDF(x/f.scale) - 1 }
+func (f folded) Quantile(p float64) float64 { return f.scale * f.symmetric.Quantile((1+p)/2) }
 
 func isProper(p ScalePrior) bool {
 	low, high := p.tails()
@@ -59,6 +79,14 @@ func logIntegral(p ScalePrior, count, squares float64) float64 {
 // is improper: Nu = 0 is 1/σ², −1 is flat on σ, and −2 is flat on σ².
 type InvChi2 struct{ Nu, Squares float64 }
 
+// Law implements ScalePrior.
+func (p InvChi2) Law() PriorLaw {
+	if p.Nu < leastDegrees || p.Squares == 0 {
+		return nil
+	}
+	return dist.InvChi{Nu: p.Nu, Sigma2: p.Squares / p.Nu}
+}
+
 func (p InvChi2) logDensity(sigma float64) float64 {
 	return p.logConstant() - p.Nu*math.Log(sigma) - p.Squares/sigma/sigma/2
 }
@@ -89,6 +117,14 @@ func (p InvChi2) draw(rng *random.Stream, count, squares float64) float64 {
 // HalfT is σ ~ Scale·|t_Nu| (Gelman 2006, Bayesian Analysis 1, 515–533).
 type HalfT struct{ Nu, Scale float64 }
 
+// Law implements ScalePrior.
+func (p HalfT) Law() PriorLaw {
+	if p.Nu < leastDegrees {
+		return nil
+	}
+	return folded{p.Scale, dist.StudentT{Nu: p.Nu}}
+}
+
 func (p HalfT) logDensity(sigma float64) float64 {
 	x := sigma / p.Scale
 	constant := math.Ln2 + dist.LogGammaRatio(p.Nu/2, 0.5) - math.Log(p.Nu*math.Pi)/2
@@ -113,6 +149,9 @@ func (p HalfT) draw(rng *random.Stream, count, squares float64) float64 {
 
 // HalfNormal is σ ~ Scale·|z|.
 type HalfNormal struct{ Scale float64 }
+
+// Law implements ScalePrior.
+func (p HalfNormal) Law() PriorLaw { return folded{p.Scale, dist.Normal{}} }
 
 func (p HalfNormal) logDensity(sigma float64) float64 {
 	x := sigma / p.Scale

@@ -12,14 +12,13 @@ import (
 	"credence/internal/table"
 )
 
-// Accumulator joins data that were folded in parts, under one Spec, into what
+// Accumulator joins a file's chunks, folded under one Spec that does not need rows, into what
 // folding them together would give. It changes no part, and is not safe for concurrent use.
 type Accumulator struct {
 	limits  *limit.Limits
 	parts   []*Data // those with rows; the first is the result of the last merge
 	waiting int     // the size of the parts after the first
 	empty   *Data   // stands for the parts with no rows
-	sent    int     // rows so far, dropped or not
 	dropped int
 }
 
@@ -28,11 +27,8 @@ func NewAccumulator(limits *limit.Limits) *Accumulator { return &Accumulator{lim
 
 // Add takes the next part. One with no rows adds only its count of dropped ones.
 func (a *Accumulator) Add(ctx context.Context, part *Data) error {
-	if part.stats != nil {
-		return fault.New(fault.InvalidData, "/data/stats", "stats cannot be joined to other data: send rows or moments")
-	}
-	if part.cells.len() == 0 {
-		a.empty, a.sent, a.dropped = part, a.sent+part.dropped, a.dropped+part.dropped
+	if a.dropped += part.dropped; part.cells.len() == 0 {
+		a.empty = part
 		return nil
 	}
 	if len(a.parts) > 0 {
@@ -42,12 +38,7 @@ func (a *Accumulator) Add(ctx context.Context, part *Data) error {
 		const overhead = 256 // of a part, however few its cells
 		a.waiting += overhead + part.size()
 	}
-	placed := *part
-	placed.rows = slices.Clone(part.rows)
-	for i := range placed.rows {
-		placed.rows[i] += int32(a.sent)
-	}
-	a.parts, a.sent, a.dropped = append(a.parts, &placed), a.sent+len(part.rows)+part.dropped, a.dropped+part.dropped
+	a.parts = append(a.parts, part)
 
 	// Waiting until the parts outweigh the last result keeps the total cost linear.
 	// Small ones wait longer, since every merge rounds the spreads.
@@ -119,7 +110,7 @@ func (d *Data) checkAlike(part *Data) error {
 // join merges parts that are alike, and each have rows.
 func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, err error) {
 	d, groups := *parts[0], len(parts[0].levels)
-	d.levels, d.numbered, d.rows, d.units = make([][]string, groups), make([]bool, groups+1), nil, units{}
+	d.levels, d.numbered, d.units = make([][]string, groups), make([]bool, groups+1), units{}
 	codes := make([][]int32, groups+1)
 	for v := range codes {
 		f := joinFactor(parts, v)
@@ -135,11 +126,11 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 
 	var pieces []piece
 	for _, part := range parts {
-		d.rows, d.coarse = append(d.rows, part.rows...), d.coarse || part.coarse
+		d.coarse = d.coarse || part.coarse
 		d.units.add(part.units)
 		pieces = part.cells.appendPieces(pieces)
 	}
-	sets := cellSets(everyRow(len(pieces)), d.rows != nil, codes[:groups], codes[groups])
+	sets := cellSets(everyRow(len(pieces)), false, codes[:groups], codes[groups])
 	if d.cells, err = joinCells(ctx, pieces, sets, codes[:groups], codes[groups], limits); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func joinCells(ctx context.Context, pieces []piece, sets partition, levels [][]i
 	cs.residues = kernel.NewMatrix(cs.len(), width)
 	for i := range cs.len() {
 		set, centre := sets.set(i), cs.residues.Row(i)
-		spread, origin := newStack(cs.spread(i), spreadRows(set)), pieces[set[0]].centre()
+		spread, origin := kernel.NewStack(cs.spread(i), spreadRows(set)), pieces[set[0]].centre()
 		for k, member := range set {
 			from, at := pieces[member].cells, pieces[member].at
 			// As in folder.contrast, with a piece for a row. The centre is measured from the first's, until the end.
@@ -54,14 +54,14 @@ func joinCells(ctx context.Context, pieces []piece, sets partition, levels [][]i
 				row[j], centre[j] = root*difference, centre[j]+share*difference
 			}
 			if k > 0 {
-				spread.add(row)
+				spread.Add(row)
 			}
 			for r := from.starts[at]; r < from.starts[at+1]; r++ {
-				spread.add(from.spreads.Row(int(r)))
+				spread.Add(from.spreads.Row(int(r)))
 			}
 			cs.n[i], cs.weight[i], cs.logWeight[i] = cs.n[i]+from.n[at], cs.weight[i]+from.weight[at], cs.logWeight[i]+from.logWeight[at]
 		}
-		spread.flush()
+		spread.Flush()
 		for j, shift := range centre {
 			sum := origin[j] + shift
 			cs.centres.Set(i, j, sum)

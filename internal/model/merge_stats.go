@@ -29,15 +29,15 @@ func joinAny(ctx context.Context, parts []*Data, limits *limit.Limits) (*Data, e
 		d.units.add(part.units)
 	}
 	d.stats = &linear.Rows{Matrix: kernel.NewMatrix(min(count, width), width), Rounding: make([]float64, width)}
-	rows := newStack(d.stats.Matrix, count)
+	rows := kernel.NewStack(d.stats.Matrix, count)
 	for _, group := range groups {
 		for i := range group.Rows {
-			rows.add(group.Row(i))
+			rows.Add(group.Row(i))
 		}
 		for j, rounding := range group.Rounding {
 			d.stats.Rounding[j] = math.Hypot(d.stats.Rounding[j], rounding)
 		}
 	}
-	rows.flush()
+	rows.Flush()
 	return d, nil
 }

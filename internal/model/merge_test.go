@@ -36,7 +36,6 @@ func assertSameData(t *testing.T, want, got *Data) {
 	require.Equal(t, want.cells.levels, got.cells.levels)
 	require.Equal(t, want.cells.groups, got.cells.groups)
 	require.Equal(t, want.cells.n, got.cells.n)
-	assert.Equal(t, want.rows, got.rows)
 	assert.Equal(t, want.dropped, got.dropped)
 	assert.InDeltaSlice(t, want.cells.weight, got.cells.weight, tolerance)
 	assert.InDeltaSlice(t, want.cells.logWeight, got.cells.logWeight, tolerance)
@@ -80,7 +79,6 @@ func TestAnySplitOfATableEqualsTheWhole(t *testing.T) {
 		{Formula: "y ~ x * z"},
 		{Formula: "y ~ a * x + factor(k) + z", Noise: Noise{Groups: "k", Weights: "w"}},
 		{Formula: "y ~ z + (1 + x | id) + (1 | a)", Noise: Noise{SD: "w"}},
-		{Formula: "y ~ z + a", Noise: Noise{Covariance: [][]float64{}}},
 	} {
 		spec.Missing = "drop"
 		whole, err := Fold(t.Context(), &spec, Source{Table: tableOf(t, rows(0, n))}, defaultLimits(t))

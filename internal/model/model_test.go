@@ -30,7 +30,7 @@ func tableOf(tb testing.TB, columns map[string]any) *table.Table {
 	tb.Helper()
 	text, err := json.Marshal(columns)
 	require.NoError(tb, err)
-	t, err := table.FromColumns(text, "/data/columns")
+	t, err := table.FromColumns(text, "/data/columns", math.MaxInt64)
 	require.NoError(tb, err)
 	return t
 }

@@ -39,23 +39,23 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 	count := centredRows(cells)
 	rows := kernel.NewMatrix(1+min(count, width), width)
 	kernel.Axpy(math.Sqrt(weight), mean, rows.Row(0))
-	spread := newStack(rows.Slice(1, rows.Rows, 0, width), count)
+	spread := kernel.NewStack(rows.Slice(1, rows.Rows, 0, width), count)
 	for _, c := range cells {
 		if len(cells) > 1 {
 			code(row, columns, c, 1, c.centre)
 			kernel.Axpy(-1, mean, row)
 			floats.Scale(math.Sqrt(c.weight), row)
-			spread.add(row)
+			spread.Add(row)
 		}
 		for i := range c.spread.Rows {
 			code(row, columns, c, 0, c.spread.Row(i))
-			spread.add(row)
+			spread.Add(row)
 		}
 		if err := ctx.Err(); err != nil {
 			return group, err
 		}
 	}
-	spread.flush()
+	spread.Flush()
 
 	// Storing a value rounds it by an ulp or so; arithmetic errs only in proportion to the spread.
 	const stored, computed = 1e-15, 1e-12
@@ -73,40 +73,4 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 		group.Data.Rounding[j] = stored*level + computed*scatter
 	}
 	return group, nil
-}
-
-// stack collects rows in dst: as they are if they fit, and otherwise as their triangle.
-type stack struct {
-	dst   kernel.Matrix
-	chunk kernel.Matrix // rows that wait to be absorbed, transposed; unused if the rows fit
-	next  int
-}
-
-func newStack(dst kernel.Matrix, count int) *stack {
-	s := &stack{dst: dst}
-	if count > dst.Rows {
-		s.chunk = kernel.NewMatrix(dst.Cols, min(count, kernel.ChunkRows))
-	}
-	return s
-}
-
-func (s *stack) add(row []float64) {
-	if s.chunk.Rows == 0 {
-		copy(s.dst.Row(s.next), row)
-		s.next++
-		return
-	}
-	for j, v := range row {
-		s.chunk.Set(j, s.next, v)
-	}
-	if s.next++; s.next == s.chunk.Cols {
-		s.flush()
-	}
-}
-
-func (s *stack) flush() {
-	if s.chunk.Rows > 0 && s.next > 0 {
-		kernel.Absorb(s.dst, s.chunk.Slice(0, s.chunk.Rows, 0, s.next))
-		s.next = 0
-	}
 }

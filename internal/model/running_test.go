@@ -66,7 +66,7 @@ func FuzzDecodeData(f *testing.F) {
 	limits.NoiseGroups, limits.GroupEffects = 100, 100
 	empty, err := Definition{Spec: Spec{Formula: "y ~ x + (1 | g)", Noise: Noise{Groups: "g"}}}.Start()
 	require.NoError(f, err)
-	rows, err := table.FromColumns([]byte(`{"y": [1, 2, 4, 3], "x": [0, 1, 1, 2], "g": ["a", "b", "b", "a"]}`), "")
+	rows, err := table.FromColumns([]byte(`{"y": [1, 2, 4, 3], "x": [0, 1, 1, 2], "g": ["a", "b", "b", "a"]}`), "", math.MaxInt64)
 	require.NoError(f, err)
 	part, err := empty.Fold(f.Context(), Source{Table: rows}, &limits)
 	require.NoError(f, err)

@@ -87,7 +87,7 @@ func (m *Model) Transect(name string, source Source, like *table.Table) (*Transe
 		return nil, fmt.Errorf("writing a transect: %w", err)
 	}
 	t.addPoints(data)
-	t.Rows, err = table.FromColumns(text, "/predict")
+	t.Rows, err = table.FromColumns(text, "/predict", math.MaxInt64)
 	return t, err
 }
 

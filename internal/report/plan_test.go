@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestWhatAQueryListsAndWants(t *testing.T) {
 	_, err := kong.Must(&limits).Parse(nil)
 	require.NoError(t, err)
 	columns := func(text string) *table.Table {
-		rows, err := table.FromColumns([]byte(text), "")
+		rows, err := table.FromColumns([]byte(text), "", math.MaxInt64)
 		require.NoError(t, err)
 		return rows
 	}

@@ -48,7 +48,7 @@ func typicalSigmas(g *inference.Group) []float64 {
 	if g.Prior == nil {
 		return []float64{g.SD}
 	}
-	law := scaleLawOf(g.Prior)
+	law := g.Prior.Law()
 	if law == nil {
 		return nil
 	}
@@ -74,36 +74,12 @@ func scalePrior(core *inference.Model, scale inference.Scale) inference.ScalePri
 	return nil
 }
 
-type scaleLaw interface {
-	CDF(x float64) float64
-	Quantile(p float64) float64
-}
-
-// folded is scale·|x|, for x from a symmetric law.
-type folded struct {
-	scale     float64
-	symmetric scaleLaw
-}
-
-func (f folded) CDF(x float64) float64      { return 2*f.symmetric.CDF(x/f.scale) - 1 }
-func (f folded) Quantile(p float64) float64 { return f.scale * f.symmetric.Quantile((1+p)/2) }
-
-// scaleLawOf is nil for a prior that is improper, or too nearly so to compute.
-func scaleLawOf(prior inference.ScalePrior) scaleLaw {
-	const leastDegrees = 0.01
-	switch p := prior.(type) {
-	case inference.HalfNormal:
-		return folded{p.Scale, dist.Normal{}}
-	case inference.HalfT:
-		if p.Nu >= leastDegrees {
-			return folded{p.Scale, dist.StudentT{Nu: p.Nu}}
-		}
-	case inference.InvChi2:
-		if p.Nu >= leastDegrees && p.Squares > 0 {
-			return dist.InvChi{Nu: p.Nu, Sigma2: p.Squares / p.Nu}
-		}
+// scaleLawOf is nil for a correlation, which has no such prior.
+func scaleLawOf(prior inference.ScalePrior) inference.PriorLaw {
+	if prior == nil {
+		return nil
 	}
-	return nil
+	return prior.Law()
 }
 
 // priorMoments returns the mean and sd that the prior's rows give to a linear function. By Gauss and

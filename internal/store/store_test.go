@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"path/filepath"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ func withModels(t *testing.T, names ...string) (s *Store, batches []Observation)
 	t.Cleanup(func() { _ = s.Close() })
 	running, err := model.Definition{Spec: model.Spec{Formula: "y ~ 1"}}.Start()
 	require.NoError(t, err)
-	rows, err := table.FromColumns([]byte(`{"y": [1, 2]}`), "")
+	rows, err := table.FromColumns([]byte(`{"y": [1, 2]}`), "", math.MaxInt64)
 	require.NoError(t, err)
 	data, err := running.Fold(t.Context(), model.Source{Table: rows}, &limits)
 	require.NoError(t, err)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"sync"
 
 	"credence/internal/fault"
 	"credence/internal/limit"
@@ -155,41 +154,39 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 	if err := f.format.start(ctx, used); err != nil {
 		return err
 	}
-	q := queue{format: f.format, last: make(chan struct{})}
-	close(q.last)
-	rows := 0
-	err = parallel.Run(ctx, min(runtime.GOMAXPROCS(0), mostReaders), func(ctx context.Context) error {
+	rows, failed := 0, false
+	err = parallel.Pipe(ctx, min(runtime.GOMAXPROCS(0), mostReaders), func() func() parallel.Task {
 		var scratch bytes.Buffer
 		var t *Table
 		var columns []*column
-		for ctx.Err() == nil {
-			c, turn, done, err := q.take(&scratch)
+		decode := func(c chunk) (func() error, error) {
+			t, columns = f.emptyTable(used, columns)
+			var inOrder func() error
+			err := c.fill(t, columns)
+			if err == nil && t.rows > 0 {
+				inOrder, err = work(t)
+			}
+			return func() error {
+				if c.commit(); t.rows == 0 {
+					return nil
+				}
+				rows += t.rows
+				return inOrder()
+			}, err
+		}
+		return func() parallel.Task {
+			if failed {
+				return nil
+			}
+			c, err := f.format.next(&scratch)
 			if errors.Is(err, io.EOF) {
 				return nil
 			}
-			var inOrder func() error
-			if err == nil {
-				t, columns = f.emptyTable(used, columns)
-				if err = c.fill(t, columns); err == nil && t.rows > 0 {
-					inOrder, err = work(t)
-				}
+			if failed = err != nil; failed {
+				return func(context.Context) (func() error, error) { return nil, err }
 			}
-			select {
-			case <-turn:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			if err == nil && inOrder != nil {
-				err = inOrder()
-			}
-			if err != nil {
-				return err
-			}
-			c.commit()
-			rows += t.rows
-			close(done)
+			return func(context.Context) (func() error, error) { return decode(c) }
 		}
-		return ctx.Err()
 	})
 	if err != nil {
 		return err
@@ -198,27 +195,6 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 		return errFile("the file has a header and no rows: put the data below it")
 	}
 	return f.format.finish()
-}
-
-// queue hands out a file's chunks.
-type queue struct {
-	sync.Mutex
-	format format
-	last   chan struct{} // closed when all the chunks so far are done
-	ended  bool
-}
-
-// take returns the next chunk, a channel that closes when its turn comes, and one to close when it is done.
-func (q *queue) take(scratch *bytes.Buffer) (c chunk, turn <-chan struct{}, done chan<- struct{}, err error) {
-	q.Lock()
-	defer q.Unlock()
-	if q.ended {
-		return nil, nil, nil, io.EOF
-	}
-	q.ended = true // unless next returns, and with a chunk
-	c, err = q.format.next(scratch)
-	turn, q.last, q.ended = q.last, make(chan struct{}), err != nil
-	return c, turn, q.last, err
 }
 
 // emptyTable returns a table with no rows, and its used columns, which take over the room of earlier ones.

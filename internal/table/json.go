@@ -14,12 +14,7 @@ import (
 // pointer to it in the request. They box nothing, and keep no part of the value.
 
 // FromColumns reads {"name": [value, …], …}.
-func FromColumns(valid jsontext.Value, pointer string) (*Table, error) {
-	return FromColumnsWithin(valid, pointer, math.MaxInt64)
-}
-
-// FromColumnsWithin is FromColumns with a limit on the columns.
-func FromColumnsWithin(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
+func FromColumns(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
 	s, t, depth := scanner{json: valid}, newTable(pointer), cellDepth(pointer)
 	if !s.enter('{') {
 		return nil, s.unexpected(pointer, "an object of columns")
@@ -52,12 +47,7 @@ func FromColumnsWithin(valid jsontext.Value, pointer string, mostColumns int64) 
 }
 
 // FromRows reads [{"name": value, …}, …]. A name that a row lacks is missing there.
-func FromRows(valid jsontext.Value, pointer string) (*Table, error) {
-	return FromRowsWithin(valid, pointer, math.MaxInt64)
-}
-
-// FromRowsWithin is FromRows with a limit on the columns.
-func FromRowsWithin(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
+func FromRows(valid jsontext.Value, pointer string, mostColumns int64) (*Table, error) {
 	s, t, depth := scanner{json: valid}, newTable(pointer), cellDepth(pointer)
 	t.byRow = true
 	if !s.enter('[') {

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,7 +18,7 @@ func ReadLevels(value jsontext.Value, pointer string) (map[string][]string, erro
 	levels := make(map[string][]string, len(lists))
 	for name, list := range lists {
 		alone, _ := json.Marshal(map[string]jsontext.Value{name: list}) // Both were just read.
-		t, err := FromColumns(alone, pointer)
+		t, err := FromColumns(alone, pointer, math.MaxInt64)
 		if err != nil {
 			return nil, err
 		}

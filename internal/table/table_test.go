@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -28,9 +29,9 @@ func oneColumn(t *testing.T, values string) map[string]*Table {
 			rows[i] = `{"other": 1}`
 		}
 	}
-	byColumn, err := FromColumns([]byte(`{"v": `+values+`}`), "/data/columns")
+	byColumn, err := FromColumns([]byte(`{"v": `+values+`}`), "/data/columns", math.MaxInt64)
 	require.NoError(t, err)
-	byRow, err := FromRows([]byte("["+strings.Join(rows, ", ")+"]"), "/data/rows")
+	byRow, err := FromRows([]byte("["+strings.Join(rows, ", ")+"]"), "/data/rows", math.MaxInt64)
 	require.NoError(t, err)
 	return map[string]*Table{"columns": byColumn, "rows": byRow}
 }
@@ -101,7 +102,7 @@ func TestFactor(t *testing.T) {
 }
 
 func TestNestedValuesFailOnlyTheirColumn(t *testing.T) {
-	table, err := FromRows([]byte(`[{"y": 1, "a/b": 2}, {"a/b": {"tags": ["x", [], {}]}, "y": 3, "z": 0}]`), "/data/rows")
+	table, err := FromRows([]byte(`[{"y": 1, "a/b": 2}, {"a/b": {"tags": ["x", [], {}]}, "y": 3, "z": 0}]`), "/data/rows", math.MaxInt64)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"y", "a/b", "z"}, table.Names())
 	assert.True(t, table.Has("z"))
@@ -115,8 +116,8 @@ func TestNestedValuesFailOnlyTheirColumn(t *testing.T) {
 
 func TestShapes(t *testing.T) {
 	read := map[string]func(jsontext.Value) error{
-		"columns": func(v jsontext.Value) error { _, err := FromColumns(v, "/p"); return err },
-		"rows":    func(v jsontext.Value) error { _, err := FromRows(v, "/p"); return err },
+		"columns": func(v jsontext.Value) error { _, err := FromColumns(v, "/p", math.MaxInt64); return err },
+		"rows":    func(v jsontext.Value) error { _, err := FromRows(v, "/p", math.MaxInt64); return err },
 		"vector":  func(v jsontext.Value) error { _, err := ReadVector(v, "/p", NullIsError); return err },
 		"matrix":  func(v jsontext.Value) error { _, err := ReadMatrix(v, "/p", NullIsMissing); return err },
 	}
@@ -149,7 +150,7 @@ func TestRowsWithDistinctKeysTakeLinearMemory(t *testing.T) {
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := FromRows(append(text, ']'), "/p")
+	_, err := FromRows(append(text, ']'), "/p", math.MaxInt64)
 	runtime.ReadMemStats(&after)
 	require.NoError(t, err)
 	assert.Less(t, (after.TotalAlloc-before.TotalAlloc)/rows, uint64(1000))
@@ -175,12 +176,12 @@ func FuzzReaders(f *testing.F) {
 			require.NoError(t, json.Unmarshal(text, &want))
 			require.Equal(t, want, matrix)
 		}
-		if table, err := FromColumns(text, "/p"); err == nil {
+		if table, err := FromColumns(text, "/p", math.MaxInt64); err == nil {
 			var want map[string][]any
 			require.NoError(t, json.Unmarshal(text, &want))
 			requireCells(t, table, func(name string, row int) any { return want[name][row] })
 		}
-		if table, err := FromRows(text, "/p"); err == nil {
+		if table, err := FromRows(text, "/p", math.MaxInt64); err == nil {
 			var want []map[string]any
 			require.NoError(t, json.Unmarshal(text, &want))
 			require.Len(t, want, table.Len())
@@ -217,7 +218,7 @@ func BenchmarkFromColumns(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
-				_, err := FromColumns(text, "/p")
+				_, err := FromColumns(text, "/p", math.MaxInt64)
 				require.NoError(b, err)
 			}
 		})
