@@ -62,7 +62,19 @@ func TestFaultsOfNoOneLevel(t *testing.T) {
 	}
 	c.post("/v1/regression", `{"by": "y", "formula": "y ~ 1", `+data+`}`).refused(http.StatusRequestEntityTooLarge, "too_large")
 	c.post("/v1/regression/draws", `{"by": "k", "formula": "y ~ 1", `+data+`}`).refused(http.StatusBadRequest, "invalid_request")
-	assert.Len(t, c.post("/v1/regression", `{"by": "gap", "missing": "drop", "formula": "y ~ 1", `+data+`}`).answers(), 1)
+}
+
+func TestRowsWithNoLevelAreCounted(t *testing.T) {
+	c := newClient(t)
+	for _, data := range []string{
+		`{"columns": {"k": ["a", null, "a", "", null], "y": [1, 2, 3, 4, 5]}}`,
+		`{"moments": {"names": ["y"], "cells": [{"levels": {"k": "a"}, "n": 2, "mean": [2], "covariance": [[2]]}, {"levels": {"k": null}, "n": 3, "mean": [4], "covariance": [[2]]}]}}`,
+	} {
+		answers := c.post("/v1/regression", `{"by": "k", "missing": "drop", "formula": "y ~ 1", "data": `+data+`}`).answers()
+		require.Len(t, answers, 1)
+		assert.Equal(t, "rows_without_level", answers[0].at("response", "warnings", 0, "code"))
+		assert.Contains(t, answers[0].at("response", "warnings", 0, "message"), "'k' is missing in 3 of the rows")
+	}
 }
 
 func TestTheManualsModelsByLevel(t *testing.T) {

@@ -237,3 +237,18 @@ func TestCallersShareACachedPosterior(t *testing.T) {
 		assert.Equal(t, slices.Repeat(replies[:1], len(replies)), replies, name)
 	}
 }
+
+func TestNAReadsAlikeInEveryBatch(t *testing.T) {
+	c := newClient(t)
+	const model = `"formula": "y ~ 0 + factor(g)", "missing": "drop", "noise": {"sd": 1}`
+	for _, batches := range [][2]string{{`1, 2`, `"NA", "NA"`}, {`"EU", 1`, `"NA", 1`}, {`"EU", "EU"`, `"NA", "NA"`}, {`true, false`, `"NA", null`}} {
+		c.put(theModel+"?reset=true", `{`+model+`}`)
+		for _, levels := range batches {
+			c.post(adding, `{"data": {"columns": {"y": [1, 3], "g": [`+levels+`]}}}`).ok()
+		}
+		whole := c.post("/v1/regression", `{`+model+`, "data": {"columns": {"y": [1, 3, 1, 3], "g": [`+batches[0]+`, `+batches[1]+`]}}}`).ok()
+		for _, field := range []string{"n", "dropped", "parameters"} {
+			assert.Equal(t, whole.at(field), c.post(asking, `{}`).ok().at(field), batches)
+		}
+	}
+}

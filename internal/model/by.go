@@ -49,6 +49,13 @@ func NewSplit(spec *Spec, source Source, predict *table.Table, by string, limits
 		return nil, err
 	}
 	s.Levels, s.rows = factor.Levels, newPartition(f.kept(), factor.Codes)
+	for row, skipped := range f.skipped {
+		if m := source.Moments; skipped && m != nil {
+			s.Spec.unplaced += m.Cells.Moments[row].N
+		} else if skipped {
+			s.Spec.unplaced++
+		}
+	}
 	if predict == nil || !predict.Has(by) {
 		return s, nil
 	}
@@ -82,6 +89,14 @@ func (s *Split) routeNewRows(by string) error {
 		s.newRows[place] = append(s.newRows[place], int32(row))
 	}
 	return nil
+}
+
+// Unplaced counts the rows that were dropped for lack of a level of the column that parts the data.
+func (m *Model) Unplaced() (column string, rows float64) {
+	if m.spec == nil {
+		return "", 0
+	}
+	return m.spec.by, m.spec.unplaced
 }
 
 // Part returns a level's data, and its rows to predict if it has any.

@@ -16,6 +16,7 @@ type frame struct {
 	table *table.Table
 	// onMissing is told of each missing value, and may refuse it. Otherwise its row is skipped.
 	onMissing func(pointer, name string, row int) error
+	earlier   map[string][]string // the levels in rows before these
 	skipped   []bool
 	checked   map[string][]float64
 	err       error
@@ -27,10 +28,11 @@ func newFrame(t *table.Table, onMissing func(pointer, name string, row int) erro
 
 // frame reads the data, and treats their missing values as the specification says.
 func (s *Spec) frame(t *table.Table) *frame {
-	if s.Missing == "drop" {
-		return newFrame(t, nil)
+	f := newFrame(t, errMissing)
+	if f.earlier = s.earlier; s.Missing == "drop" {
+		f.onMissing = nil
 	}
-	return newFrame(t, errMissing)
+	return f
 }
 
 // kept lists the rows that are not skipped.
@@ -80,7 +82,7 @@ func (f *frame) numbers(name string) []float64 {
 
 // factor reads a column as labels.
 func (f *frame) factor(name string) table.Factor {
-	factor, err := f.table.Factor(name)
+	factor, err := f.table.FactorAfter(name, f.earlier[name])
 	f.fail(err)
 	for row, code := range factor.Codes {
 		if code < 0 {

@@ -41,11 +41,25 @@ type Batch struct {
 // newRunning settles how later batches are read: over the columns, and with the factors, of the data so far.
 func newRunning(def Definition, data *Data, dropped int) *Running {
 	def.running, def.settled, def.labels = true, nil, def.Levels
+	def.earlier = map[string][]string{}
+	note := func(column string, levels []string) {
+		if declared := def.Levels[column]; declared != nil {
+			levels = slices.Concat(declared, levels)
+		}
+		def.earlier[column] = levels
+	}
+	for column := range def.Levels {
+		note(column, nil)
+	}
 	if data != nil && data.formula != nil {
+		note(def.Noise.Groups, data.groups)
 		settled := *data.formula
 		settled.Variables = slices.Clone(settled.Variables)
 		for v, levels := range data.levels {
 			settled.Variables[v].Factor = levels != nil
+			if levels != nil {
+				note(settled.Variables[v].Column, levels)
+			}
 		}
 		def.settled = &settled
 	}
@@ -94,19 +108,10 @@ func (r *Running) Fold(ctx context.Context, source Source, limits *limit.Limits)
 // FoldFile reads a batch from a file.
 func (r *Running) FoldFile(ctx context.Context, file io.Reader, limits *limit.Limits) (*Data, error) {
 	var text []string
-	note := func(column string, levels []string) {
+	for column, levels := range r.earlier {
 		if slices.ContainsFunc(levels, table.IsText) {
 			text = append(text, column)
 		}
-	}
-	for column, levels := range r.Levels {
-		note(column, levels)
-	}
-	if d := r.data; d != nil {
-		for v, levels := range d.levels {
-			note(d.formula.Variables[v].Column, levels)
-		}
-		note(r.Noise.Groups, d.groups)
 	}
 	return foldFile(ctx, &r.Spec, file, text, limits)
 }

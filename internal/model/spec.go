@@ -13,11 +13,13 @@ type Spec struct {
 	Constraints []string `json:"constraints,omitempty"`
 	Missing     string   `json:"missing,omitempty"` // "error", the default, or "drop"
 
-	by string // the column of which the data hold one level, and which a formula's dot leaves out
+	by       string  // the column of which the data hold one level, and which a formula's dot leaves out
+	unplaced float64 // the rows that had no level of it
 
 	// Of a Running model.
 	running bool
 	labels  map[string][]string // has the columns that are factors whatever they hold
+	earlier map[string][]string // each factor's levels so far, declared or seen
 	settled *formula.Formula    // as the data so far have it; nil before any
 }
 

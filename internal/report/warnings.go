@@ -34,6 +34,11 @@ func (p *plan) warnings() []Warning {
 			"column %s has the levels %s and %s, which differ only in case, spacing, a full stop or encoding, and are fitted apart: if they are one, spell them alike",
 			fault.Quote(column), fault.Quote(a), fault.Quote(b))})
 	}
+	if column, rows := p.model.Unplaced(); rows > 0 {
+		warnings = append(warnings, Warning{"rows_without_level", fmt.Sprintf(
+			"%s is missing in %.0f of the rows, which are in no level's model and no level's count of dropped rows: fill it in, or give them a level of their own",
+			fault.Quote(column), rows)})
+	}
 	return warnings
 }
 

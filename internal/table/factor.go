@@ -20,15 +20,18 @@ type Factor struct {
 
 // Factor reads a column as labels. Numbers are spelt by FormatNumber, except
 // that long integers keep every digit. Mixed with words, they are text.
-func (t *Table) Factor(name string) (Factor, error) {
+func (t *Table) Factor(name string) (Factor, error) { return t.FactorAfter(name, nil) }
+
+// FactorAfter is Factor for rows that follow others, which had the earlier levels. "NA" is a level only if there is text, here or there, or nothing else.
+func (t *Table) FactorAfter(name string, earlier []string) (Factor, error) {
 	c := t.column(name)
 	if c.holds(nested) {
 		return Factor{}, t.misfit(name, nested)
 	}
-	naIsLevel := c.holds(text) || !c.holds(number|boolean)
+	naIsLevel := c.holds(notAvailable) && (c.holds(text) || slices.ContainsFunc(earlier, IsText) || len(earlier) == 0 && !c.holds(number|boolean))
 	f := Factor{
 		Codes:   slices.Repeat([]int32{-1}, t.rows),
-		Numeric: c.holds(number) && !c.holds(text|boolean),
+		Numeric: c.holds(number) && !c.holds(text|boolean) && !naIsLevel,
 	}
 
 	seen := places{small: make([]int32, len(c.values))}
