@@ -117,3 +117,43 @@ func TestAStatedVarianceOwesNothingToTheMean(t *testing.T) {
 	r := newClient(t).post("/v1/normal", `{"data": {"n": 5, "mean": 1e15, "variance": 0.001}}`).ok()
 	assert.InEpsilon(t, 0.001, r.number("posterior", "sigma2"), 1e-12)
 }
+
+// wavyRows have three arms and five stores, about the given level.
+func wavyRows(count int, level, noise float64) (rows []object) {
+	for i := range count {
+		x, store := math.Sin(float64(3*i)), i%5
+		rows = append(rows, object{"x": x, "arm": fmt.Sprint("a", i%3), "store": store, "day": i * i % 7, "y": level + x + float64(store) + noise*math.Sin(float64(i*i))})
+	}
+	return rows
+}
+
+func TestNoiseIsToldFromRoundingAtAnyLevel(t *testing.T) {
+	c := newClient(t)
+	for _, right := range []string{"0 + arm + x + store", "0 + factor(store) + x", "x + (1 | store)", "x + (1 + x | store)", "x + (1 | store) + (1 | day)"} {
+		for _, count := range []int{30, 3000} {
+			fit := func(level, noise float64) *reply {
+				return c.post("/v1/regression", object{"formula": "y ~ " + right, "data": object{"rows": wavyRows(count, level, noise)},
+					"select": []string{"sigma"}, "sampling": object{"seed": 1, "draws": 400}})
+			}
+			near, far := fit(0, 1).ok(), fit(1e13, 1).ok()
+			// The level rounds each y by up to 0.001. Chains of these lengths have at least 100 effective draws.
+			assert.InDelta(t, near.number("parameters", "sigma", "mean"), far.number("parameters", "sigma", "mean"), 0.002+0.5*near.number("parameters", "sigma", "sd"), right)
+			for _, level := range []float64{0, 1e6, 1e13} {
+				fit(level, 0).refused(http.StatusUnprocessableEntity, "improper_posterior")
+			}
+		}
+	}
+}
+
+func TestASharpPriorInAHierarchyEqualsThePin(t *testing.T) {
+	c := newClient(t)
+	for _, target := range []string{"x", "x - arm[a1]", "store[2]"} {
+		for _, relative := range []bool{false, true} {
+			fit := func(sd float64) any {
+				return c.post("/v1/regression", object{"formula": "y ~ x + arm + (1 | store)", "data": object{"rows": wavyRows(30, 0, 1)}, "sampling": object{"seed": 1, "draws": 400},
+					"prior": object{"relative_to_sigma": relative, "coefficients": object{target: object{"mean": 0.7, "sd": sd}}}}).ok().at("parameters")
+			}
+			assert.Equal(t, fit(0), fit(1e-30), target)
+		}
+	}
+}

@@ -250,9 +250,6 @@ func (l *layout) denseColumns() kernel.Matrix {
 	return columns
 }
 
-// uncentred is the rounding of a factorisation of columns that were not centred, relative to their norms.
-const uncentred = 1e-14
-
 // widen returns a noise group's rows over the dense coefficients, given its rows over the ordinary ones.
 func (l *layout) widen(ordinary linear.Rows, columns kernel.Matrix) linear.Rows {
 	wide := linear.Rows{Matrix: columns.Slice(0, columns.Rows, 0, min(columns.Cols, columns.Rows)).Transpose(), Rounding: make([]float64, columns.Rows)}
@@ -263,7 +260,7 @@ func (l *layout) widen(ordinary linear.Rows, columns kernel.Matrix) linear.Rows 
 	copy(wide.Rounding, ordinary.Rounding[:l.ordinary])
 	wide.Rounding[len(l.dense)] = ordinary.Rounding[l.ordinary]
 	for j := range wide.Rounding {
-		wide.Rounding[j] += 10 * uncentred * floats.Norm(columns.Row(j), 2)
+		wide.Rounding[j] += linear.Roundoff(columns.Cols) * floats.Norm(columns.Row(j), 2)
 	}
 	return wide
 }

@@ -56,15 +56,22 @@ func fitHierarchy(ctx context.Context, m *Model, options Options) (*Posterior, e
 	dense, columns := l.denseModel(constraints)
 	allDense := len(l.dense) == len(m.Names) && !slices.ContainsFunc(l.scales, func(s Scale) bool { return s.Kind == Correlation })
 	if allDense && !m.Relative {
-		dense.knowSpreads()
+		if dense.knowSpreads(); dense.deviations == nil {
+			return Fit(ctx, dense, options)
+		}
 	}
 	p, err := newPosterior(ctx, dense, options)
 	if err != nil {
 		return nil, err
 	}
+	if pinned := p.withSharpPriorsPinned(m); pinned != nil {
+		if sharp, err := fitHierarchy(ctx, pinned, options); err == nil {
+			return sharp, nil
+		}
+	}
 	// One τ over dense coefficients is one scale like any other, though no dense chain could move it well.
-	if h := p.sys.hierarchical; h == nil ||
-		allDense && len(h.deviations) == 1 && len(l.scales) == 1 && l.scales[0].Kind == Tau && !h.overlap && w == nil && !options.Gibbs && !p.sys.isElliptical() {
+	if h := p.sys.hierarchical; allDense && len(h.deviations) == 1 && len(l.scales) == 1 && l.scales[0].Kind == Tau &&
+		!h.overlap && w == nil && !options.Gibbs && !p.sys.isElliptical() {
 		return p, p.fitDense(ctx)
 	}
 	if p.model, p.layout, p.walls, p.equalities = m, l, w, constraints; w != nil {
@@ -149,8 +156,12 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 	for g, group := range dense.Groups {
 		rows := s.pins.Restrict(group.Data)
 		noise := multilevel.Noise{Scale: scale(group.Prior, group.SD), Count: group.N, Rounding: slices.Clone(rows.Rounding)}
+		terms := rows.Rows
+		if anySparse {
+			terms = l.model.Rows.Ends[g] - end
+		}
 		for j := range noise.Rounding {
-			noise.Rounding[j] += uncentred * floats.Norm(rows.Slice(0, rows.Rows, j, j+1).Transpose().Row(0), 2)
+			noise.Rounding[j] += linear.Roundoff(terms) * floats.Norm(rows.Slice(0, rows.Rows, j, j+1).Transpose().Row(0), 2)
 		}
 		if end += rows.Rows; anySparse {
 			end = l.model.Rows.Ends[g]

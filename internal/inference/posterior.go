@@ -104,9 +104,11 @@ func Fit(ctx context.Context, m *Model, options Options) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pinned := p.withSharpPriorsPinned(); pinned != nil {
-		if sharp, err := newPosterior(ctx, pinned, options); err == nil { // Priors may disagree, as pins may not.
-			p = sharp
+	if blocks := len(p.sys.blocks); options.Gibbs || blocks > 1 || blocks == 1 && p.inequalities != nil {
+		if pinned := p.withSharpPriorsPinned(m); pinned != nil {
+			if sharp, err := newPosterior(ctx, pinned, options); err == nil { // Priors may disagree, as pins may not.
+				p = sharp
+			}
 		}
 	}
 	return p, p.fitDense(ctx)
@@ -127,31 +129,6 @@ func newPosterior(ctx context.Context, m *Model, options Options) (*Posterior, e
 		return nil, err
 	}
 	return &Posterior{model: m, options: options, sys: sys, moments: sys, inequalities: in, LogEvidence: math.NaN()}, nil
-}
-
-// withSharpPriorsPinned returns the model with a pin for each prior that is narrower than the rounding of its
-// own value, or nil if that changes nothing. No draw could show the difference, and a chain would see only the rounding.
-func (p *Posterior) withSharpPriorsPinned() *Model {
-	const rounding = 1e-14
-	if m := p.model; m.Relative || len(m.Priors) == 0 || !p.options.Gibbs && len(p.sys.blocks) <= 1 && (p.inequalities == nil || len(p.sys.blocks) == 0) {
-		return nil
-	}
-	beta := p.sys.pins.Solution(p.sys.frameAt(p.sys.ownScales()).centre)
-	var pinned *Model
-	for i, prior := range p.model.Priors {
-		size := 0.0
-		for _, term := range prior.Terms {
-			size += math.Abs(term.Weight * beta[term.Index])
-		}
-		if prior.SD > 0 && prior.SD < rounding*size {
-			if pinned == nil {
-				pinned = new(*p.model)
-				pinned.Priors = slices.Clone(pinned.Priors)
-			}
-			pinned.Priors[i].SD = 0
-		}
-	}
-	return pinned
 }
 
 func (p *Posterior) fitDense(ctx context.Context) (err error) {

@@ -92,7 +92,7 @@ func (s *system) checkExactFits() error {
 
 func errExactFit(b *block) error {
 	return fault.New(fault.ImproperPosterior, b.priorPointer(),
-		"the model fits the rows of %s exactly (too few of them for its coefficients and group effects, or no noise in them), "+
+		"the model fits the rows of %s exactly (too few of them for its coefficients and group effects, or no noise in them beyond rounding), "+
 			"so its posterior piles up at 0: add rows, or give it a prior that keeps it from 0, such as %s", b.label(), properSigma)
 }
 

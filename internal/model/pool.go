@@ -40,6 +40,7 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 	rows := kernel.NewMatrix(1+min(count, width), width)
 	kernel.Axpy(math.Sqrt(weight), mean, rows.Row(0))
 	spread := kernel.NewStack(rows.Slice(1, rows.Rows, 0, width), count)
+	within := make([]float64, width) // the squares of the spreads within cells
 	for _, c := range cells {
 		if len(cells) > 1 {
 			code(row, columns, c, 1, c.centre)
@@ -49,6 +50,9 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 		}
 		for i := range c.spread.Rows {
 			code(row, columns, c, 0, c.spread.Row(i))
+			for j, v := range row {
+				within[j] += v * v
+			}
 			spread.Add(row)
 		}
 		if err := ctx.Err(); err != nil {
@@ -58,7 +62,8 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 	spread.Flush()
 
 	// Storing a value rounds it by an ulp or so; arithmetic errs only in proportion to the spread.
-	const stored, computed = 1e-15, 1e-12
+	// That within cells has been through any number of folds and merges, and the rest only through this one.
+	const stored, folded = 1e-15, 1e-12
 	group.Data = linear.Rows{Matrix: rows, Rounding: make([]float64, width)}
 	byColumn := rows.Transpose()
 	for j := range width {
@@ -70,7 +75,7 @@ func pool(ctx context.Context, columns []column, cells []*cell) (inference.Group
 		if size := level + scatter; j == width-1 && size > 0 && size < 1e-130 {
 			return group, fault.New(fault.InvalidData, "/data", "the response is too small to be squared: rescale it or the weights")
 		}
-		group.Data.Rounding[j] = stored*level + computed*scatter
+		group.Data.Rounding[j] = stored*level + folded*math.Sqrt(within[j]) + linear.Roundoff(count)*scatter
 	}
 	return group, nil
 }

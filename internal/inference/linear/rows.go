@@ -16,6 +16,9 @@ type Rows struct {
 	Rounding []float64
 }
 
+// Roundoff bounds how far a factorisation of so many rows moves a column, relative to its norm. Errors of either sign add as a random walk does.
+func Roundoff(rows int) float64 { return 1e-15 * (3 + math.Sqrt(float64(rows))/4) }
+
 // Stack puts sets of rows of one width beneath one another.
 func Stack(sets ...Rows) Rows {
 	if len(sets) == 1 {
