@@ -157,3 +157,15 @@ func TestASharpPriorInAHierarchyEqualsThePin(t *testing.T) {
 		}
 	}
 }
+
+func TestAPriorThatSetsSigmaDoesNotStopItsChain(t *testing.T) {
+	c := newClient(t)
+	fit := func(method string) *reply {
+		return c.post("/v1/regression", object{"formula": "y ~ x + (1 | store)", "data": object{"rows": wavyRows(200, 0, 1e-3)}, "sampling": object{"seed": 1, "method": method},
+			"prior": object{"relative_to_sigma": true, "tau": object{"store": object{"family": "fixed", "sd": 1}},
+				"coefficients": object{"x": object{"mean": 0, "sd": 1}, "store[2]": object{"mean": 0, "sd": 1}}}}).ok()
+	}
+	chain := fit("gibbs")
+	assert.Empty(t, chain.at("warnings"))
+	assert.InDelta(t, fit("auto").number("parameters", "sigma", "mean"), chain.number("parameters", "sigma", "mean"), 5*chain.number("parameters", "sigma", "mcse"))
+}

@@ -129,16 +129,15 @@ func (s *state) drawScales(rng *random.Stream) error {
 	return nil
 }
 
-// drawNoise draws a σ given x. If it scales prior rows that overlap, the data propose it and those rows judge.
+// drawNoise draws a σ given x. If it scales prior rows that overlap, their normalising constant calls for a slice.
 func (s *state) drawNoise(rng *random.Stream, group int) {
 	noise, squares := &s.Noise[group], s.trees[s.entered].squares(group, &s.responses[s.entered], s.x)
 	if s.Relative && s.Overlap != nil {
-		before, rows := s.phi[group], float64(noise.Dense.Rows)
-		current := s.logDenseRows() - rows*before
-		s.phi[group] = math.Log(noise.Prior.Draw(rng, noise.Count-rows, squares))
-		if !(s.logDenseRows()-rows*s.phi[group]-current > -rng.Exponential()) {
-			s.phi[group] = before
+		density := func() float64 {
+			sigma := math.Exp(s.phi[group])
+			return noise.Prior.LogDensity(sigma) - noise.Count*s.phi[group] - squares/sigma/sigma/2 + s.logDenseRows()
 		}
+		slice(rng, &s.phi[group], density(), 5/math.Sqrt(max(noise.Count, 1)), density)
 		return
 	}
 	for i := range noise.Dense.Rows {
