@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -168,4 +169,15 @@ func TestAPriorThatSetsSigmaDoesNotStopItsChain(t *testing.T) {
 	chain := fit("gibbs")
 	assert.Empty(t, chain.at("warnings"))
 	assert.InDelta(t, fit("auto").number("parameters", "sigma", "mean"), chain.number("parameters", "sigma", "mean"), 5*chain.number("parameters", "sigma", "mcse"))
+}
+
+// The data hold every member, so only the mean spreads with τ, whose tail has the index 1 + 3 − 1.
+func TestAColumnsUnitsCostNoMoments(t *testing.T) {
+	c := newClient(t)
+	for _, unit := range []string{"1e-09", "1", "1e+09"} {
+		members := []string{"I(" + unit + " * x)", "store", "day"}
+		r := c.post("/v1/regression", object{"formula": "y ~ 0 + " + strings.Join(members, " + "), "data": object{"rows": wavyRows(30, 0, 1)}, "sampling": object{"seed": 1, "draws": 400},
+			"prior": object{"hierarchical": object{"s": object{"coefficients": members}}, "tau": object{"s": object{"family": "half_t", "nu": 1, "scale": 1}}}}).ok()
+		assert.NotNil(t, r.at("parameters", "tau[s]", "sd"), unit)
+	}
 }

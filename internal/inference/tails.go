@@ -66,7 +66,8 @@ func (t *tails) record(set []int, index float64) {
 // directions than its rows' leverages sum to, which rules out nearly all at once.
 func (t *tails) search(blocks []block, weights []float64) {
 	const slack, mostVisits, mostRanks = 1e-6, 1 << 16, 256
-	rows, leverages := t.leverages(blocks)
+	sets, root := t.unanchored(blocks)
+	rows, leverages := t.leverages(sets)
 	bound := func(g int) float64 { return weights[g] - leverages[g] }
 	var candidates []int
 	gain := 0.0 // the most that adding blocks can lower a bound
@@ -97,7 +98,7 @@ func (t *tails) search(blocks []block, weights []float64) {
 			queue = append(queue, s)
 			var loose [][]float64
 			if s.leverage > 1-slack && (len(s.members) == 1 || ranks < mostRanks) {
-				loose = absorbedBy(rows, s.members)
+				loose = confirmed(absorbedBy(rows, s.members), sets, s.members, root)
 				ranks += min(1, len(s.members)-1)
 			}
 			index := s.weight - float64(len(loose))
@@ -111,30 +112,64 @@ func (t *tails) search(blocks []block, weights []float64) {
 	}
 }
 
-// leverages returns each block's levelled rows over the unanchored directions, in a
-// basis that makes all the rows together orthonormal, and their squared norms.
-func (t *tails) leverages(blocks []block) ([]kernel.Matrix, []float64) {
+// unanchored returns each block's levelled rows over the unanchored directions, and their triangle, whose inverse is the whitening.
+func (t *tails) unanchored(blocks []block) (sets []linear.Rows, root kernel.Matrix) {
 	free := len(t.anchors.Free())
-	rows, r := make([]kernel.Matrix, len(blocks)), kernel.NewMatrix(free, free)
-	sets := make([]linear.Rows, len(blocks))
+	sets, root = make([]linear.Rows, len(blocks)), kernel.NewMatrix(free, free)
 	for g, b := range blocks {
 		sets[g] = b.Rows
 	}
 	for g, set := range linear.Level(sets) {
-		rows[g] = t.anchors.Restrict(set).Slice(0, blocks[g].Rank, 0, free)
-		linear.AddRows(r, rows[g], 1)
+		sets[g] = t.anchors.Restrict(set)
+		sets[g].Matrix = sets[g].Slice(0, blocks[g].Rank, 0, free+1)
+		linear.AddRows(root, sets[g].Slice(0, blocks[g].Rank, 0, free), 1)
 	}
-	t.whitening = kernel.InvertUpper(r)
-	leverages := make([]float64, len(blocks))
-	for g := range blocks {
-		whitened := kernel.NewMatrix(rows[g].Rows, free)
-		for i := range whitened.Rows {
-			kernel.Combine(whitened.Row(i), t.whitening, rows[g].Row(i))
-			leverages[g] += kernel.Dot(whitened.Row(i), whitened.Row(i))
+	t.whitening = kernel.InvertUpper(root)
+	return sets, root
+}
+
+// leverages returns those rows whitened, and their squared norms.
+func (t *tails) leverages(sets []linear.Rows) ([]kernel.Matrix, []float64) {
+	free := t.whitening.Rows
+	rows, leverages := make([]kernel.Matrix, len(sets)), make([]float64, len(sets))
+	for g, set := range sets {
+		rows[g] = kernel.NewMatrix(set.Rows, free)
+		for i := range set.Rows {
+			kernel.Combine(rows[g].Row(i), t.whitening, set.Row(i)[:free])
+			leverages[g] += kernel.Dot(rows[g].Row(i), rows[g].Row(i))
 		}
-		rows[g] = whitened
 	}
 	return rows, leverages
+}
+
+// confirmed checks the directions that seem loose against the rank of the other blocks, where those are few.
+// A leverage also comes near 1 if the others hold a direction only lightly, as beside a tight prior or a column in large units.
+func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel.Matrix) [][]float64 {
+	const mostBlocks = 16
+	if loose == nil || len(sets) > mostBlocks || len(members) == len(sets) {
+		return loose
+	}
+	var others []linear.Rows
+	for g, set := range sets {
+		if !slices.Contains(members, g) {
+			others = append(others, set)
+		}
+	}
+	held := linear.Reveal(linear.Stack(others...))
+	if root.Rows-held.Rank >= len(loose) {
+		return loose
+	}
+	directions := spanOf(linear.NewEchelon(root.Rows), held.Rows.Matrix).NullSpace().Transpose()
+	loose = nil
+	for i := range directions.Rows {
+		direction := make([]float64, root.Rows)
+		for j := range direction {
+			direction[j] = kernel.Dot(root.Row(j), directions.Row(i))
+		}
+		floats.Scale(1/floats.Norm(direction, 2), direction)
+		loose = append(loose, direction)
+	}
+	return loose
 }
 
 // absorbedBy returns the directions that only the set's rows Q hold: Qᵀw, for w in the null space of I − QQᵀ.
