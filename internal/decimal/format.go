@@ -40,20 +40,28 @@ func String(x float64) string {
 }
 
 // Append writes just what jsontext.AppendFloat does, the shortest decimal that reads back as x, several times as fast.
+func Append(dst []byte, x float64) []byte { return Of(x).Append(dst) }
+
+// Number is a float whose digits have been found. Finding those of many, and then writing them, is quicker than taking turns.
+type Number struct {
+	x        float64
+	digits   uint64 // 17 of them, or 0 for a rare float, which is left to the library
+	exponent int    // of the first
+}
+
+// Of finds the digits of x.
 //
 // At the sizes that draws mostly have, x·10ᵏ = m·5ᵏ/2ˢ has 17 digits before its point and is exact in 128 bits. What reads
 // back as x lies within 5ᵏ/2 of the numerator, so the shortest is the nearest multiple of 100, 10 or 1 that does.
-func Append(dst []byte, x float64) []byte {
+func Of(x float64) Number {
 	const hidden, lowest = 1 << 52, -6
 	word, size := math.Float64bits(x), math.Abs(x)
 	m, binaryExponent := word%hidden+hidden, int(word>>52&0x7ff)-1023
 	if !(size > 2e-6 && size < 1e14) || m == hidden { // The gap below a power of two is narrower.
-		return appendRare(dst, x)
+		return Number{x: x}
 	}
 	exponent := binaryExponent * 1233 >> 12 // log₁₀ 2 is about 1233/4096.
-	if size >= tens[exponent+1-lowest] {
-		exponent++
-	}
+	exponent += int((math.Float64bits(tens[exponent+1-lowest]) - 1 - math.Float64bits(size)) >> 63) // 1 if size has reached that power
 	five, shift := fives[16-exponent], uint(36-binaryExponent+exponent)&63
 	high, low := bits.Mul64(m, five)
 	whole, one := high<<(-shift&63)|low>>shift, uint64(1)<<shift
@@ -62,7 +70,7 @@ func Append(dst []byte, x float64) []byte {
 	by10, by100 := (whole+5)/10*10, (whole+50)/100*100
 	within := func(decimal uint64) bool { return 2*((decimal-whole)<<shift-fraction)+five < 2*five }
 	if whole < 1e16 || by100 >= 1e17 || fraction&(one/2-1) == 0 { // It may be at the edge of a decade, or a tie.
-		return appendRare(dst, x)
+		return Number{x: x}
 	}
 	digits := whole + fraction>>((shift-1)&63)
 	if within(by10) {
@@ -71,7 +79,42 @@ func Append(dst []byte, x float64) []byte {
 	if within(by100) {
 		digits = by100
 	}
-	return layOut(dst, int(word>>63), digits, exponent)
+	return Number{x, digits, exponent}
+}
+
+// Append writes the number without trailing zeros.
+func (n Number) Append(dst []byte) []byte {
+	if n.digits == 0 {
+		return appendRare(dst, n.x)
+	}
+	const room = 48
+	start, negative, exponent := len(dst), int(math.Float64bits(n.x)>>63), n.exponent
+	dst = slices.Grow(dst, room)
+	text := (*[room]byte)(dst[start : start+room])
+	high := uint32(n.digits / 1e8)
+	middle, last := spread(high%1e8), spread(uint32(n.digits%1e8))
+	count := 17 - bits.LeadingZeros64(last)/8
+	if last == 0 {
+		count = 9 - bits.LeadingZeros64(middle)/8
+	}
+
+	text[0] = '-'
+	binary.LittleEndian.PutUint64(text[negative:], zeros)
+	first := (negative + 1 + max(-exponent, 0)) & 15
+	text[first] = '0' + byte(high/1e8)
+	binary.LittleEndian.PutUint64(text[first+1:], middle|zeros)
+	binary.LittleEndian.PutUint64(text[first+9:], last|zeros)
+	point := negative + 1
+	if exponent >= 0 {
+		for point = negative; point <= negative+exponent; point++ {
+			text[point] = text[point+1]
+		}
+		if count <= exponent+1 {
+			return dst[:start+point]
+		}
+	}
+	text[point] = '.'
+	return dst[:start+first+count]
 }
 
 func appendRare(dst []byte, x float64) []byte {
@@ -81,40 +124,12 @@ func appendRare(dst []byte, x float64) []byte {
 	return jsontext.AppendFloat(dst, x, 64)
 }
 
-// layOut writes 17 digits, of which the first stands for 10^exponent, without trailing zeros.
-func layOut(dst []byte, negative int, digits uint64, exponent int) []byte {
-	const room = 32
-	start := len(dst)
-	dst = slices.Grow(dst, room)[:start+room]
-	dst[start] = '-'
-	text := (*[room - 1]byte)(dst[start+negative:])
-	middle, last := spread(digits/1e8%1e8), spread(digits%1e8)
-	count := 17 - bits.LeadingZeros64(last)/8
-	if last == 0 {
-		count = 9 - bits.LeadingZeros64(middle)/8
-	}
+// spread returns the eight digits of n, one a byte, the first lowest.
+func spread(n uint32) uint64 { return uint64(fours[n/1e4]) | uint64(fours[n%1e4])<<32 }
 
-	first := 1 + max(-exponent, 0)
-	binary.LittleEndian.PutUint64(text[:], zeros)
-	text[first] = '0' + byte(digits/1e16)
-	binary.LittleEndian.PutUint64(text[first+1:], middle|zeros)
-	binary.LittleEndian.PutUint64(text[first+9:], last|zeros)
-	for i := 0; i <= exponent; i++ {
-		text[i] = text[i+1]
+var fours = func() (table [1e4]uint32) {
+	for n := range uint32(len(table)) {
+		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
 	}
-	point := 1 + max(exponent, 0)
-	text[point] = '.'
-	if count <= exponent+1 {
-		return dst[:start+negative+point]
-	}
-	return dst[:start+negative+first+count]
-}
-
-// spread returns the eight digits of n, one a byte, the first lowest. It halves them three times, dividing all parts at once.
-func spread(n uint64) uint64 {
-	fours := n/1e4 | n%1e4<<32
-	hundreds := fours * 10486 >> 20 & 0x7f0000007f
-	twos := hundreds | (fours-100*hundreds)<<16
-	firsts := twos * 103 >> 10 & 0xf000f000f000f
-	return firsts | (twos-10*firsts)<<8
-}
+	return table
+}()

@@ -160,3 +160,21 @@ func BenchmarkSummary(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkNDJSON(b *testing.B) {
+	const rows = 2000
+	block, names := report.Block{Chain: 1, First: 1, Rows: rows}, []string(nil)
+	for j := range 20 {
+		column, mean := make([]float64, rows), rand.NormFloat64()
+		for i := range column {
+			column[i] = mean + rand.NormFloat64()/20
+		}
+		block.Columns, names = append(block.Columns, column), append(names, fmt.Sprint("x", j))
+	}
+	l, err := ndjsonLayout(names)
+	require.NoError(b, err)
+	for encode := l.newEncoder(); b.Loop(); {
+		_, err = encode(block)
+	}
+	require.NoError(b, err)
+}

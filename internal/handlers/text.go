@@ -58,13 +58,17 @@ type lineTemplate struct {
 
 func (t *lineTemplate) newEncoder() blockEncoder {
 	var buffer []byte
+	numbers := make([]decimal.Number, len(t.beforeValue))
 	return func(block report.Block) ([]byte, error) {
 		start := t.beforeChain + strconv.Itoa(block.Chain) + t.beforeIteration
 		text := buffer[:0]
 		for row := range block.Rows {
 			text = strconv.AppendInt(append(text, start...), int64(block.First+row), 10)
 			for j, column := range block.Columns {
-				text = decimal.Append(append(text, t.beforeValue[j]...), column[row])
+				numbers[j] = decimal.Of(column[row])
+			}
+			for j, before := range t.beforeValue {
+				text = numbers[j].Append(append(text, before...))
 			}
 			text = append(text, t.end...)
 		}
