@@ -35,7 +35,7 @@ func (tr *trial) ranked(parameters []float64) []float64 {
 func TestHierarchiesAreCalibrated(t *testing.T) {
 	long(t)
 	one, two, unknown := []float64{2}, []float64{2, 1}, scalesOf(invChi2Scale)
-	slopes := inTurn("a", 4, tScale, normalScale)
+	slopes, set := inTurn("a", 4, tScale, normalScale), []float64{2, inSet, inSet, inSet, inSet, 1}
 	for name, tc := range map[string]struct {
 		study
 		path string
@@ -46,6 +46,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 		"uncentred":     {study{rows: 10, fixed: two, noise: unknown, terms: termsOf(slopes.jointly()), xMean: 100}, "nested"},
 		"three columns": {study{rows: 12, fixed: []float64{2, 1, 1}, noise: unknown, terms: termsOf(inTurn("a", 3, tScale, normalScale, invChi2Scale).jointly())}, "nested"},
 		"nested":        {study{rows: 12, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 3, normalScale), inTurn("ab", 6, tScale))}, "nested"},
+		"a set":         {study{rows: 8, fixed: set, noise: unknown, set: &tScale}, "nested"},
 		"crossed":       {study{rows: 44, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 22, tScale), across(22, normalScale))}, "crossed"},
 		"constrained":   {study{rows: 8, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 4, tScale)), walls: eachLevel("b0 + a[%d] <= 0", 4)}, "nested"},
 	} {
@@ -53,7 +54,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 			t.Parallel()
 			const kept, thinning = 15, 3
 			rng, replicates := rand.New(rand.NewPCG(7, 11)), lessIfShort(160)
-			if tc.terms[0].correlated {
+			if tc.terms != nil && tc.terms[0].correlated {
 				replicates /= 2 // Their pilots are long.
 			}
 			var ranks [][]float64 // by statistic, centred

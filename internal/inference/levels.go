@@ -25,7 +25,8 @@ type levels struct {
 	*layout
 	sys    *system
 	sparse *multilevel.Model
-	wanted []placed // the coefficients that a draw needs, other than the pinned ones
+	turn   *multilevel.Turn // from that x to the one that sparse has
+	wanted []placed         // the coefficients that a draw needs, other than the pinned ones
 
 	newSource func() source
 	chains    *multilevel.Sampler // nil where draws are independent
@@ -114,7 +115,12 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 			}
 		}
 	}
-	p.law, p.sparseValues = h, sparse.StateValues()
+	if p.walls == nil { // A chain within walls needs the members themselves.
+		if sparse, h.turn, err = sparse.Turned(ctx); err != nil {
+			return err
+		}
+	}
+	p.law, h.sparse, p.sparseValues = h, sparse, sparse.StateValues()
 	if sparse.Nested() && len(h.scales) <= min(len(p.sys.blocks), 1) && !p.options.Gibbs {
 		p.Method, p.LogEvidence, err = h.integrate(ctx)
 		return err
@@ -348,11 +354,12 @@ func (h *levels) overX(function expression.Linear) expression.Linear {
 			out.Terms = append(out.Terms, expression.Term{Index: h.place(term.Index), Weight: term.Weight})
 		}
 	}
-	return out
+	return h.turn.Restate(out)
 }
 
 // coefficients returns all of them at x.
 func (h *levels) coefficients(x []float64) []float64 {
+	x = h.turn.Restore(x, new([]float64))
 	beta := make([]float64, len(h.model.Names))
 	for j := range beta {
 		if place := h.place(j); place >= 0 {
@@ -416,6 +423,7 @@ type levelSampler struct {
 	source source
 	walls  []expression.Linear
 	rate   float64 // the expected share within the walls, which caps the loop
+	space  []float64
 }
 
 func (s *levelSampler) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (proposals int, err error) {
@@ -430,6 +438,7 @@ func (s *levelSampler) Fill(ctx context.Context, rng *random.Stream, dst kernel.
 			}
 			continue
 		}
+		x = s.turn.Restore(x, &s.space)
 		column, stride := dst.Data[i:], dst.Stride
 		for _, at := range s.wanted {
 			column[int(at.coefficient)*stride] = x[at.place]

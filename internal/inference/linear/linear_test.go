@@ -133,7 +133,7 @@ func TestRootRefusesWhatIsNoCovariance(t *testing.T) {
 
 func TestDiagonaliseResolvesTinySinesAndCosines(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 10))
-	turn, _, err := rightSingular(t.Context(), gaussian(rng, 5, 5))
+	turn, _, err := RightSingular(t.Context(), gaussian(rng, 5, 5))
 	require.NoError(t, err)
 	want := []Axis{{1e-12, 1}, {1e-10, 1}, {0.6, 0.8}, {1, 1e-10}, {1, 1e-12}}
 	a, b := kernel.NewMatrix(5, 5), kernel.NewMatrix(5, 5)

@@ -18,7 +18,7 @@ type Axis struct {
 // This is the CS decomposition, by two SVDs so that small cosines are as
 // accurate as small sines (Van Loan 1985, Numerische Mathematik 46, 479–491).
 func Diagonalise(ctx context.Context, a, b kernel.Matrix) (kernel.Matrix, []Axis, error) {
-	directions, sines, err := rightSingular(ctx, b)
+	directions, sines, err := RightSingular(ctx, b)
 	if err != nil {
 		return directions, nil, err
 	}
@@ -32,7 +32,7 @@ func Diagonalise(ctx context.Context, a, b kernel.Matrix) (kernel.Matrix, []Axis
 		}
 	}
 	block := directions.Slice(0, steep, 0, directions.Cols)
-	turn, cosines, err := rightSingular(ctx, kernel.Product(a, block.Transpose()))
+	turn, cosines, err := RightSingular(ctx, kernel.Product(a, block.Transpose()))
 	if err != nil {
 		return directions, nil, err
 	}

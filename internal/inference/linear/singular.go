@@ -13,9 +13,9 @@ import (
 
 var lapack gonum.Implementation
 
-// rightSingular returns all of m's right singular vectors, as rows, with their singular values, largest first.
+// RightSingular returns all of m's right singular vectors, as rows, with their singular values, largest first.
 // It takes the steps of LAPACK's dgesvd one by one, so that a deadline can come between them.
-func rightSingular(ctx context.Context, m kernel.Matrix) (kernel.Matrix, []float64, error) {
+func RightSingular(ctx context.Context, m kernel.Matrix) (kernel.Matrix, []float64, error) {
 	const together = 64
 	n, values := m.Cols, make([]float64, m.Cols)
 	diagonal, above, vectors, err := bidiagonalise(ctx, m)

@@ -14,7 +14,7 @@ func TestRightSingularDiagonalises(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, shape := range [][2]int{{0, 0}, {3, 0}, {0, 3}, {1, 1}, {1, 4}, {3, 4}, {4, 4}, {9, 4}, {70, 150}, {160, 130}} {
 		m := gaussian(rng, shape[0], shape[1])
-		vectors, values, err := rightSingular(t.Context(), m)
+		vectors, values, err := RightSingular(t.Context(), m)
 		require.NoError(t, err)
 		images, size := kernel.Product(vectors, m.Transpose()), float64(shape[0]+shape[1])
 		for i, value := range values {
@@ -33,7 +33,7 @@ func TestLongFactorisationsStopWithTheirContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	m := matrix([]float64{1, 2}, []float64{3, 4})
-	_, _, err := rightSingular(ctx, m)
+	_, _, err := RightSingular(ctx, m)
 	require.ErrorIs(t, err, context.Canceled)
 	_, _, err = Orthonormalise(ctx, m)
 	require.ErrorIs(t, err, context.Canceled)
