@@ -166,3 +166,10 @@ func TestLongLevelsInAFileAreWithinTheBudget(t *testing.T) {
 		c.call(http.MethodPost, "/v1/regression", &body, "Content-Type", "multipart/form-data; boundary=B", "Content-Encoding", "gzip").overBudget()
 	}
 }
+
+func TestAConjugateCovarianceIsWithinTheBudget(t *testing.T) {
+	c, request := newClient(t, "--memory-budget=8000000"), grouped("y ~ g", "g", 300)
+	c.post("/v1/regression", request).ok()
+	request["prior"] = map[string]bool{"relative_to_sigma": true}
+	c.post("/v1/regression", request).overBudget()
+}

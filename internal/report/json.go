@@ -17,6 +17,7 @@ import (
 //
 // What every summary has, and what grows with it, is written here directly: that is four times as fast as by reflection.
 func (s *Summary) WriteJSON(to *bytes.Buffer) error {
+	to.Grow(s.usualBytes())
 	w := jsonWriter{text: to.AvailableBuffer()}
 	w.quoted(`{"method":`, s.Method)
 	w.number(`,"n":`, s.N)
@@ -57,6 +58,22 @@ func (s *Summary) WriteJSON(to *bytes.Buffer) error {
 		to.Write(w.text)
 	}
 	return w.err
+}
+
+// numberBytes is about the most text that a number takes.
+const numberBytes = 24
+
+// usualBytes is about the length of the parts that can be long, which spares them from being copied as they grow.
+func (s *Summary) usualBytes() int {
+	each := 10 // the figures of a marginal, and the words around them
+	if len(s.Parameters) > 0 {
+		each += len(s.Parameters[0].Value.Quantiles)
+	}
+	figures := each * (len(s.Parameters) + len(s.Derived) + 2*len(s.Predictions))
+	if c, ok := s.Posterior.(*Conjugate); ok {
+		figures += len(c.Names) * len(c.Names)
+	}
+	return numberBytes * figures
 }
 
 // MarshalJSONTo writes a marginal within a part that is written by reflection.

@@ -21,6 +21,14 @@ func (p *plan) reserveFit(quantiles int, account *limit.Account) error {
 	return account.Heavy()
 }
 
+// reserveNextPrior reserves for a conjugate posterior's covariance matrix, as numbers and as text.
+func (p *plan) reserveNextPrior(account *limit.Account) error {
+	if !p.model.Core.Relative || p.posterior.Conjugate() == nil {
+		return nil
+	}
+	return account.Reserve((2*8+numberBytes)*float64(p.coefficients)*float64(p.coefficients), "covariance", "")
+}
+
 // reserveDraws reserves for the chains, and for each worker's block of outputs as numbers and as text.
 func (p *plan) reserveDraws(outputs int, account *limit.Account) error {
 	const perValue, mostLightValues = 8, 250_000

@@ -54,6 +54,9 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if q.Quantiles != nil {
 		s.probabilities, s.keys = q.Quantiles, quantileKeys(q.Quantiles)
 	}
+	if err := p.reserveNextPrior(limits.Account); err != nil {
+		return nil, err
+	}
 	entries, err := s.describeKnown(ctx, s.layOut())
 	if err != nil {
 		return nil, err
