@@ -126,7 +126,12 @@ func (st *stance) solve(change []float64) error {
 // cost is that of a step.
 func (w *walker) cost() float64 {
 	st := w.stances[0]
-	return st.cost + float64(w.sweeps)*st.walk.Cost() + float64(len(st.flips))*(300+5*float64(st.rows.Rows))
+	flipping := float64(len(st.flips)) * (300 + 5*float64(st.rows.Rows))
+	const settling = 100 // rows, with which a σ is nearly always within scanReach
+	if st.grams.Rows > 0 && !slices.ContainsFunc(w.sys.blocks, func(b block) bool { return b.count < settling }) {
+		return overheadCost(len(w.sys.blocks)) + 0.5*float64(len(st.grams.Data)) + st.walk.Cost() + flipping
+	}
+	return st.cost + float64(w.sweeps)*st.walk.Cost() + flipping
 }
 
 func (w *walker) newChain(chain, steps int) *walkerChain {
@@ -175,29 +180,13 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 	}
 	state, walk, position := c.states[c.at], c.stances[c.at].walk, c.positions[c.at]
 	k, free := c.sys.k, c.sys.k-walk.Dims
-	state.given(c.scales)
-
-	// The factor's last rows are the walk's coordinates' own, with the free ones integrated out.
-	for i := range walk.Dims {
-		row := state.factor.Row(free + i)
-		for j := i; j < walk.Dims; j++ {
-			c.normal.Columns.Set(j, i, row[free+j])
-		}
-		c.normal.Offset[i] = -row[k]
-	}
-	c.normal.Refresh()
 	copy(position.Y, state.theta[free:k])
 	walk.Locate(position)
-	position.Enter(&c.normal)
-	for range c.sweeps {
-		walk.Sweep(rng, position, &c.normal, 1)
+	if state.grams.Rows > 0 && state.weigh(c.scales, scanReach) {
+		c.scan(rng, state, walk, position)
+	} else {
+		c.sweep(rng, state, walk, position)
 	}
-	copy(state.theta[free:k], position.Y)
-	for j := range free {
-		row := state.factor.Row(j)
-		state.theta[j] = row[k] + rng.Normal() - kernel.Dot(row[free:k], position.Y)
-	}
-	kernel.SolveUpper(state.factor, state.theta[:free])
 	state.sumSquares()
 	if flips := c.stances[c.at].flips; len(flips) > 0 {
 		state.flip(rng, flips, c.scales, func(theta, axis []float64) (lo, hi float64) {
@@ -215,6 +204,48 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 		}
 	}
 	return state, ctx.Err()
+}
+
+// scan draws each element of θ given the others, with no factorisation. It is for
+// scales so near the stance's that the free coordinates are all but independent of the rest.
+func (c *walkerChain) scan(rng *random.Stream, state *conditional, walk *truncated.Walk, position *truncated.Position) {
+	k, free := c.sys.k, c.sys.k-walk.Dims
+	kernel.Combine(state.factor.Data, state.grams, state.weights)
+	state.theta[k] = -1
+	for j := range k {
+		row := state.factor.Row(j)
+		if slope := -kernel.Dot(row, state.theta); j < free {
+			state.theta[j] += slope/row[j] + rng.Normal()/math.Sqrt(row[j])
+		} else {
+			state.theta[j] += walk.Step(rng, position, j-free, row[j], slope)
+		}
+	}
+}
+
+// sweep walks with the free coordinates integrated out, and then draws those.
+func (c *walkerChain) sweep(rng *random.Stream, state *conditional, walk *truncated.Walk, position *truncated.Position) {
+	k, free := c.sys.k, c.sys.k-walk.Dims
+	state.given(c.scales)
+
+	// The factor's last rows are the walk's coordinates' own, with the free ones integrated out.
+	for i := range walk.Dims {
+		row := state.factor.Row(free + i)
+		for j := i; j < walk.Dims; j++ {
+			c.normal.Columns.Set(j, i, row[free+j])
+		}
+		c.normal.Offset[i] = -row[k]
+	}
+	c.normal.Refresh()
+	position.Enter(&c.normal)
+	for range c.sweeps {
+		walk.Sweep(rng, position, &c.normal, 1)
+	}
+	copy(state.theta[free:k], position.Y)
+	for j := range free {
+		row := state.factor.Row(j)
+		state.theta[j] = row[k] + rng.Normal() - kernel.Dot(row[free:k], position.Y)
+	}
+	kernel.SolveUpper(state.factor, state.theta[:free])
 }
 
 // jump proposes the scales of another mode, and the point that has the same θ in that mode's stance.

@@ -44,11 +44,14 @@ func (m *Model) SweepCost() float64 {
 		cost = float64(m.Columns.Cols*len(m.factors) + 10*m.size)
 	}
 	for _, f := range m.families {
-		if cost += float64(2+len(f.collapsed())) * f.cost(); !m.Nested() {
-			for _, tier := range f.tiers {
-				cost += 0.7 * float64(len(tier.coupling.values))
-			}
-		}
+		cost += float64(2+len(f.collapsed()))*f.cost() + f.couplingCost()
+	}
+	return cost
+}
+
+func (f *family) couplingCost() (cost float64) {
+	for _, tier := range f.tiers {
+		cost += 0.7 * float64(len(tier.coupling.values))
 	}
 	return cost
 }

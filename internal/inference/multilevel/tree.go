@@ -211,14 +211,22 @@ func (t *tree) solveEffects(x, z []float64) {
 
 // multiply sets the family's part of z to R·(x − x̂), which undoes solve.
 func (t *tree) multiply(z, x []float64) {
-	t.spell()
 	for d := range t.tiers {
-		tier := &t.tiers[d]
-		for i := range tier.Levels * tier.width {
-			row := t.nodes[d].Row(i)
-			z[tier.first+i] = dot(t.path(d, int32(i/tier.width), x, t.space), row) - row[len(row)-1]
+		for level := range int32(t.tiers[d].Levels) {
+			t.multiplyLevel(d, level, z, x)
 		}
 	}
+}
+
+// multiplyLevel is multiply for one level, whose part of z it returns.
+func (t *tree) multiplyLevel(d int, level int32, z, x []float64) []float64 {
+	t.spell()
+	node, path := t.node(d, level), t.path(d, level, x, t.space)
+	z = z[t.tiers[d].first+int(level)*node.Rows:][:node.Rows]
+	for j := range z {
+		z[j] = dot(path, node.Row(j)) - node.At(j, len(path))
+	}
+	return z
 }
 
 // cost is roughly the nanoseconds that factorise takes.

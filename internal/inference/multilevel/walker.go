@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -23,6 +24,7 @@ type Walker struct {
 	walls      []expression.Linear
 	directions kernel.Matrix // over γ, one a row: more to move along
 	layouts    []wallLayout  // by family
+	paces      []pace        // by element of φ
 	start      *state
 }
 
@@ -40,9 +42,6 @@ type wallLayout struct {
 	sliding []int // places
 }
 
-// scaleWidth is that of a slice along a log scale.
-const scaleWidth = 3
-
 type touch struct{ wall, slope int }
 
 // NewWalker warms a chain up from a point inside the walls.
@@ -50,10 +49,17 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState()}
 	w.start.copyFrom(s.start)
 	copy(w.start.x, inside)
-	for _, f := range w.families {
+	w.paces = make([]pace, len(w.guess))
+	for family, f := range w.families {
 		w.layouts = append(w.layouts, w.layOut(f))
+		for _, i := range f.collapsed() {
+			if w.paces[i][holdingZ] = firstPace; w.layouts[family].held != nil {
+				w.paces[i][holdingReached] = firstPace
+			}
+		}
 	}
 	chain := w.NewChain(5 * WarmUp)
+	chain.learning = true
 	_, _, err := chain.Step(ctx, rng)
 	w.start = chain.state
 	return w, err
@@ -92,12 +98,15 @@ func (w *Walker) layOut(f *family) wallLayout {
 
 // Cost is roughly the nanoseconds that a sweep takes.
 func (w *Walker) Cost() float64 {
-	cost, k, walls := w.SweepCost(), float64(w.k), float64(len(w.walls))
-	for i, f := range w.families {
-		if w.layouts[i].held != nil {
-			cost += 6 * float64(len(f.collapsed())) * f.cost()
+	cost, k, walls := 0.0, float64(w.k), float64(len(w.walls))
+	for family, f := range w.families {
+		tries := 3.0
+		for _, i := range f.collapsed() {
+			if tries += w.paces[i].tries(holdingZ); w.layouts[family].held != nil {
+				tries += w.paces[i].tries(holdingReached)
+			}
 		}
-		cost += 6*float64(len(f.collapsed()))*f.cost() + walls*(150+k*k+20*k) + (k+float64(w.directions.Rows))*(60+k*k+walls*(3+0.1*k))
+		cost += tries*f.cost() + f.couplingCost() + walls*(150+k*k+20*k) + (k+float64(w.directions.Rows))*(60+k*k+walls*(3+0.1*k))
 	}
 	return cost
 }
@@ -106,7 +115,9 @@ func (w *Walker) Cost() float64 {
 type WalkerChain struct {
 	*state
 	walker              *Walker
-	steps               int
+	steps, done         int // sweeps
+	learning            bool
+	before              []float64
 	room, rates, slopes []float64 // for each wall: its function's value, and its change along a line or in z
 	rootSlopes          kernel.Matrix
 	held, line          []float64
@@ -128,6 +139,7 @@ func (w *Walker) NewChain(steps int) *WalkerChain {
 // Step is as Chain's.
 func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
 	for step := 0; step < c.steps && err == nil; step++ {
+		c.done++
 		for family, t := range c.trees {
 			current := c.enter(family)
 			t.multiply(c.z, c.x)
@@ -135,8 +147,10 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 			c.moveScalesBetween(rng, family)
 			c.moveEffects(rng, family)
 		}
-		if err = c.drawScales(rng); err == nil {
-			err = ctx.Err()
+		c.before = append(c.before[:0], c.phi...)
+		err = cmp.Or(c.drawScales(rng), ctx.Err())
+		for i, from := range c.before {
+			c.learn(holdingX, i, from)
 		}
 	}
 	c.reported = c.report(c.reported[:0])
@@ -171,7 +185,7 @@ func (c *WalkerChain) moveScales(rng *random.Stream, family int, current float64
 		if holdsGamma {
 			extra = ofGamma()
 		}
-		current = slice(rng, &c.phi[i], current+extra, scaleWidth, func() float64 {
+		current = c.moveScale(rng, holdingZ, i, current+extra, func() float64 {
 			log := c.factorise(family)
 			if holdsGamma {
 				extra = ofGamma()
@@ -197,17 +211,16 @@ func (c *WalkerChain) moveScalesBetween(rng *random.Stream, family int) {
 	}
 	density := func() float64 {
 		log := c.factorise(family)
-		t.multiply(c.z, c.x)
 		for _, s := range held {
 			tier := &t.tiers[s.tier]
-			z := c.z[tier.first+int(s.level)*tier.width:][:tier.width]
+			z := t.multiplyLevel(s.tier, s.level, c.z, c.x)
 			log += logDiagonal(t.node(s.tier, s.level), tier.width, tier.width) - dot(z, z)/2
 		}
 		return log
 	}
 	current := density()
 	for _, i := range t.collapsed() {
-		current = slice(rng, &c.phi[i], current, scaleWidth, density)
+		current = c.moveScale(rng, holdingReached, i, current, density)
 	}
 }
 

@@ -170,6 +170,17 @@ func (w *Walk) Sweep(rng *random.Stream, p *Position, n *Normal, sigma float64) 
 	}
 }
 
+// Step returns a change in one coordinate, whose log density has the given curvature and slope where it stands.
+// It keeps Y and the distances to the walls, but knows no Normal.
+func (w *Walk) Step(rng *random.Stream, p *Position, j int, precision, slope float64) float64 {
+	span, root := w.spans[j], math.Sqrt(precision)
+	rates, room := w.rates.Row(j)[span[0]:span[1]], p.room[span[0]:span[1]]
+	step := reach(rates, room, root).draw(rng, slope/root) / root
+	p.Y[j] += step
+	kernel.Axpy(step, rates, room)
+	return step
+}
+
 // reach returns the steps, times scale, that pass no wall.
 func reach(rates, room []float64, scale float64) interval {
 	// The nearest walls have the extreme ratios of rate to room. Floats of one sign order
