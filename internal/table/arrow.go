@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -150,6 +152,13 @@ func (s *slice) fill(t *Table, columns []*column) (err error) {
 		t.fileRows[row] = s.rowsBefore + row + 1
 	}
 	for j, c := range columns {
+		if a, ok := s.arrays[j].(*array.Float64); ok && a.NullN() == 0 {
+			c.values = append(c.values, a.Float64Values()[s.from:][:s.count]...)
+			if slices.ContainsFunc(c.values, func(v float64) bool { return !math.IsNaN(v) }) {
+				c.kinds = number
+			}
+			continue
+		}
 		read := cellsOf(s.arrays[j], &t.words)
 		if read == nil {
 			return errColumnType(s.used[j].name, s.arrays[j].DataType())

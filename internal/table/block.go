@@ -42,7 +42,7 @@ func (b *block) fill(t *Table, columns []*column) error {
 		if b.row++; b.splitter.isBlank(record) {
 			continue
 		}
-		if hasQuote(record) || !b.addPlain(record) {
+		if !b.addPlain(record) {
 			if err := b.addFields(b.splitter.split(record)); err != nil {
 				return err
 			}
@@ -55,8 +55,8 @@ func (b *block) fill(t *Table, columns []*column) error {
 	return nil
 }
 
-// addPlain is the fast path of addFields, for a record without quotes. It reads plain
-// decimals where they stand. If it finds a fault, it adds nothing and returns false.
+// addPlain is the fast path of addFields. It reads plain decimals where they stand.
+// If it finds a fault, or a field that needs decoding, it adds nothing and returns false.
 func (b *block) addPlain(record []byte) bool {
 	delimiter, mark, used := b.splitter.delimiter, b.survey.sureMark(b.splitter.delimiter), b.reader.used
 	at, index, j := 0, 0, 0
@@ -70,12 +70,12 @@ func (b *block) addPlain(record []byte) bool {
 				continue
 			}
 		}
-		end := at
-		for end < len(record) && record[end] != delimiter {
-			end++
+		field, end := b.splitter.simpleField(record, at)
+		if end < 0 {
+			break
 		}
 		if isUsed {
-			if b.addCell(j, bytes.TrimSpace(record[at:end])) != nil {
+			if b.addCell(j, bytes.TrimSpace(field)) != nil {
 				break
 			}
 			j++

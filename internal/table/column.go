@@ -99,21 +99,25 @@ var fixedEntries = [fixedWords]entry{
 
 // vocabulary keeps one copy of each text, and of each integer too long for a float64.
 type vocabulary struct {
-	entries []entry
-	index   map[entry]word
-	bytes   int // about how much memory they take
+	entries         []entry
+	texts, integers map[string]word
+	bytes           int // about how much memory they take
 }
 
 func (v *vocabulary) intern(spelling []byte, k kind) word {
-	if w, ok := v.index[entry{string(spelling), k}]; ok {
+	index := &v.texts
+	if k == number {
+		index = &v.integers
+	}
+	if w, ok := (*index)[string(spelling)]; ok {
 		return w
 	}
-	if v.index == nil {
-		v.index = map[entry]word{}
+	if *index == nil {
+		*index = map[string]word{}
 	}
 	e, w := entry{string(spelling), k}, fixedWords+word(len(v.entries))
 	const perEntry = 96
-	v.index[e], v.entries, v.bytes = w, append(v.entries, e), v.bytes+perEntry+len(spelling)
+	(*index)[e.spelling], v.entries, v.bytes = w, append(v.entries, e), v.bytes+perEntry+len(spelling)
 	return w
 }
 

@@ -11,7 +11,7 @@ type splitter struct {
 	fields    [][]byte
 
 	source   bytes.Reader
-	decoder  *csv.Reader // made when a record first has a quote
+	decoder  *csv.Reader // made when a record first needs it
 	unquoted []byte
 }
 
@@ -93,14 +93,35 @@ func (s *splitter) isBlank(record []byte) bool {
 	return true
 }
 
+// simpleField returns the field that starts at record[at], less any quotes around it, and where it ends.
+// The end is −1 for a field that needs decoding.
+func (s *splitter) simpleField(record []byte, at int) (field []byte, end int) {
+	if at == len(record) || record[at] != '"' {
+		for end = at; end < len(record) && record[end] != s.delimiter; end++ {
+			if record[end] == '"' {
+				return nil, -1
+			}
+		}
+		return record[at:end], end
+	}
+	for end = at + 1; end < len(record) && record[end] != '"' && record[end] != '\r'; {
+		end++
+	}
+	if end == len(record) || record[end] != '"' || end+1 < len(record) && record[end+1] != s.delimiter {
+		return nil, -1
+	}
+	return record[at+1 : end], end + 1
+}
+
 // split returns a record's fields, less the space around them. They last until the next call.
 func (s *splitter) split(record []byte) [][]byte {
-	if hasQuote(record) {
-		return s.decode(record)
-	}
 	s.fields = s.fields[:0]
-	for field := range bytes.SplitSeq(record, []byte{s.delimiter}) {
-		s.fields = append(s.fields, bytes.TrimSpace(field))
+	for at := 0; at <= len(record); {
+		field, end := s.simpleField(record, at)
+		if end < 0 {
+			return s.decode(record)
+		}
+		s.fields, at = append(s.fields, bytes.TrimSpace(field)), end+1
 	}
 	return s.fields
 }
