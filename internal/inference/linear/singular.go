@@ -2,10 +2,10 @@ package linear
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"math"
 
-	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"credence/internal/inference/kernel"
@@ -14,19 +14,20 @@ import (
 var lapack gonum.Implementation
 
 // RightSingular returns all of m's right singular vectors, as rows, with their singular values, largest first.
-// It takes the steps of LAPACK's dgesvd one by one, so that a deadline can come between them.
+// It takes the steps of LAPACK's dgesvd with vector kernels, and so that a deadline can come between them.
 func RightSingular(ctx context.Context, m kernel.Matrix) (kernel.Matrix, []float64, error) {
-	const together = 64
-	n, values := m.Cols, make([]float64, m.Cols)
 	diagonal, above, vectors, err := bidiagonalise(ctx, m)
-	size, work := len(diagonal), make([]float64, 4*len(diagonal))
-	// The rotations depend on the bidiagonal alone, so each block of columns gets the same ones.
-	for j := 0; j < n && err == nil; j += together {
-		copy(values, diagonal)
-		if !lapack.Dbdsqr(blas.Upper, size, min(together, n-j), 0, 0, values, slices.Clone(above), vectors.Data[j:], vectors.Stride, nil, 1, nil, 1, work) {
-			return vectors, nil, errors.New("a singular value decomposition did not converge")
-		}
-		err = ctx.Err()
+	if err == nil {
+		err = bidiagonal{diagonal, above, vectors}.diagonalise(ctx)
+	}
+	values := make([]float64, m.Cols)
+	for i, v := range diagonal {
+		values[i] = math.Abs(v)
+	}
+	for i := 0; i < len(diagonal) && err == nil; i++ {
+		j := i + floats.MaxIdx(values[i:])
+		values[i], values[j] = values[j], values[i]
+		blas64.Implementation().Dswap(m.Cols, vectors.Row(i), 1, vectors.Row(j), 1)
 	}
 	return vectors, values, err
 }

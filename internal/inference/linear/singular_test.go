@@ -1,11 +1,15 @@
 package linear
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/blas"
 
 	"credence/internal/inference/kernel"
 )
@@ -25,6 +29,34 @@ func TestRightSingularDiagonalises(t *testing.T) {
 				require.InDelta(t, 0, kernel.Dot(vectors.Row(i), vectors.Row(j)), 1e-15*size)
 				require.InDelta(t, 0, kernel.Dot(images.Row(i), images.Row(j)), 1e-14*size*size)
 			}
+		}
+	}
+}
+
+func TestBidiagonalAgreesWithLAPACK(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	entries := []func(i int) float64{
+		func(int) float64 { return rng.NormFloat64() },
+		func(int) float64 { return float64(rng.IntN(3) - 1) },
+		func(int) float64 { return 1 + 1e-14*rng.NormFloat64() },
+		func(int) float64 { return 1e-13 * rng.NormFloat64() },
+		func(int) float64 { return math.Exp(5 * rng.NormFloat64()) },
+		func(i int) float64 { return math.Pow(1.1, float64(i)) },
+		func(i int) float64 { return math.Pow(20, float64(i-60)) },
+		func(i int) float64 { return math.Pow(20, float64(-i)) },
+	}
+	for trial := range 20 * len(entries) * len(entries) {
+		n := 2 + rng.IntN(60)
+		d, e := make([]float64, n), make([]float64, n)
+		for i := range n {
+			d[i], e[i] = entries[trial%len(entries)](i), entries[trial/len(entries)%len(entries)](i)
+		}
+		want := slices.Clone(d)
+		require.True(t, lapack.Dbdsqr(blas.Upper, n, 1, 0, 0, want, slices.Clone(e), make([]float64, n), 1, nil, 1, nil, 1, make([]float64, 4*n)))
+		require.NoError(t, bidiagonal{d, e, kernel.NewMatrix(n, 0)}.diagonalise(t.Context()), "trial %d", trial)
+		slices.SortFunc(d, func(a, b float64) int { return cmp.Compare(math.Abs(b), math.Abs(a)) })
+		for i := range n { // Each side may lose its tolerance at each entry, and whatever underflows.
+			require.InDelta(t, want[i], math.Abs(d[i]), 2e-14*float64(n)*want[i]+1e-290, "trial %d", trial)
 		}
 	}
 }
