@@ -26,12 +26,13 @@ func Cholesky(a Matrix) bool {
 	return true
 }
 
+// Where each result waits on the one before, the most recent are used singly and last:
+// a vector load would also wait for their stores to reach the cache.
+const recent = 12
+
 // SolveUpper sets x to U⁻¹x, where U is the upper triangle of the leading
 // len(x) rows and columns of u.
 func SolveUpper(u Matrix, x []float64) {
-	// Each result waits on the one before, so the latest are used singly and last:
-	// a vector load would also wait for their stores to reach the cache.
-	const recent = 12
 	n, latest := len(x), 0.0
 	for i := n - 1; i >= 0; i-- {
 		row, sum, j := u.Data[i*u.Stride:][:n], x[i], n
@@ -75,11 +76,16 @@ func GaussSeidel(a Matrix, x, z []float64) {
 		row := a.Data[i*a.Stride:][:n+1]
 		// The terms that are known early come first, so that each row waits on the last for only one.
 		sum := row[n] + z[i]*math.Sqrt(row[i])
-		for j := i + 1; j < n; j++ {
+		from, to := 0, n
+		if n > 3*recent {
+			from, to = max(i-recent, 0), i+1
+			sum -= Dot(x[:from], row) + Dot(x[to:], row[to:])
+		}
+		for j := i + 1; j < to; j++ {
 			sum -= row[j] * x[j]
 		}
-		for j, v := range x[:i] {
-			sum -= row[j] * v
+		for j := from; j < i; j++ {
+			sum -= row[j] * x[j]
 		}
 		x[i] = sum * (1 / row[i])
 	}
