@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // Stack collects rows in dst: as they are if they fit, and otherwise as their triangle.
 type Stack struct {
 	dst   Matrix
@@ -21,6 +23,11 @@ func (s *Stack) Add(row []float64) {
 	if s.chunk.Rows == 0 {
 		copy(s.dst.Row(s.next), row)
 		s.next++
+		return
+	}
+	// A row that would make an empty row of the triangle needs no folding, so the first triangle is merely copied.
+	if j, _ := nonzeroSpan(row); j < len(row) && s.dst.At(j, j) == 0 {
+		Axpy(math.Copysign(1, row[j]), row, s.dst.Row(j))
 		return
 	}
 	for j, v := range row {
