@@ -53,22 +53,21 @@ func (w *whitened) newConditional() *conditional {
 	return c
 }
 
-// weigh sets the weights, and reports whether all are within a factor of 1.
-func (c *conditional) weigh(sigmas []float64, factor float64) (near bool) {
-	near = true
+// weigh sets the weights, and returns the factor within which they all are of 1.
+func (c *conditional) weigh(sigmas []float64) (reach float64) {
+	least, most := math.Float64bits(1), math.Float64bits(1) // Bits are in the same order, and compare without a branch.
 	for g, sigma := range sigmas {
 		ratio := c.sigmas[g] / sigma
-		weight := ratio * ratio
-		if c.weights[g] = weight; weight > factor || weight*factor < 1 {
-			near = false
-		}
+		c.weights[g] = ratio * ratio
+		bits := math.Float64bits(ratio * ratio)
+		least, most = min(least, bits), max(most, bits)
 	}
-	return near
+	return max(math.Float64frombits(most), 1/math.Float64frombits(least))
 }
 
 // given factors the distribution at the given scales.
 func (c *conditional) given(sigmas []float64) {
-	near := c.weigh(sigmas, gramReach)
+	near := c.weigh(sigmas) <= gramReach
 	for i := range c.parts {
 		c.parts[i].factor(c.works[i], c.weights)
 	}
@@ -129,7 +128,7 @@ func (c *conditional) moveTo(z []float64) {
 // scan draws each coordinate of theta given the others, if the scales are so near the frame's that those are
 // all but independent. That spares a factorisation. The choice rests on the scales alone, so it is a valid Gibbs step.
 func (c *conditional) scan(sigmas, z []float64) (done bool) {
-	if c.grams.Rows == 0 || len(c.parts) > 0 || !c.weigh(sigmas, scanReach) {
+	if c.grams.Rows == 0 || len(c.parts) > 0 || !(c.weigh(sigmas) <= scanReach) {
 		return false
 	}
 	kernel.Combine(c.factor.Data, c.grams, c.weights)
@@ -207,11 +206,17 @@ func (c *conditional) expect(sigmas, squares []float64) (float64, error) {
 	for i := range c.parts {
 		c.parts[i].addVariances(c.squares, c.works[i], inverse)
 	}
-	spread := kernel.Product(c.rows.Slice(0, c.rows.Rows, 0, k), inverse)
+	toSpreads, space := kernel.NewAffine(inverse.Transpose(), nil), kernel.NewMatrix(k, min(tile, c.rows.Rows))
+	variances := c.residuals // whose sums are taken
+	for from := 0; from < len(variances); from += tile {
+		to := min(from+tile, len(variances))
+		spreads := space.Slice(0, k, 0, to-from)
+		toSpreads.Apply(spreads, c.columns.Slice(0, k, from, to), nil)
+		kernel.SumSquares(variances[from:to], spreads)
+	}
 	for g := range squares {
-		for i, to := c.span(g); i < to; i++ {
-			c.squares[g] += kernel.Dot(spread.Row(i), spread.Row(i))
-		}
+		from, to := c.span(g)
+		c.squares[g] += floats.Sum(variances[from:to])
 		squares[g] = c.squaresOf(g)
 	}
 	return logDensity, nil

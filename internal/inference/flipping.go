@@ -18,7 +18,7 @@ type chord func(theta, axis []float64) (lo, hi float64)
 // flip tries each flip in turn by Metropolis–Hastings, updating sigmas. within is nil where
 // there are no inequalities. Where there are parts, they must be drawn afresh afterwards.
 func (c *conditional) flip(rng *random.Stream, flips []flip, sigmas []float64, within chord) {
-	c.weigh(sigmas, 1)
+	c.weigh(sigmas)
 	proposal, weights := slices.Clone(sigmas), slices.Clone(c.weights)
 	theta, residuals := make([]float64, len(c.theta)), make([]float64, len(c.residuals))
 	for i := range flips {

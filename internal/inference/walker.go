@@ -182,7 +182,7 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 	k, free := c.sys.k, c.sys.k-walk.Dims
 	copy(position.Y, state.theta[free:k])
 	walk.Locate(position)
-	if state.grams.Rows > 0 && state.weigh(c.scales, scanReach) {
+	if state.grams.Rows > 0 && state.weigh(c.scales) <= scanReach {
 		c.scan(rng, state, walk, position)
 	} else {
 		c.sweep(rng, state, walk, position)
