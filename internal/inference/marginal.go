@@ -116,12 +116,12 @@ func (m *normalMixture) beyond(x, side float64) float64 {
 func (m *normalMixture) tail(x, side, floor float64) (mass, density float64) {
 	for i, w := range m.density.Weights {
 		if w > floor {
-			z := side * (x - m.means[i]) / m.sds[i]
-			mass += w * math.Erfc(-z/math.Sqrt2) / 2
-			density += w * math.Exp(-z*z/2) / m.sds[i]
+			below, at := dist.Normal{}.CDFAndPDF(side * (x - m.means[i]) / m.sds[i])
+			mass += w * below
+			density += w * at / m.sds[i]
 		}
 	}
-	return min(mass, 1), density / (math.Sqrt2 * math.SqrtPi)
+	return min(mass, 1), density
 }
 
 func (m *normalMixture) Quantile(p float64) float64 {

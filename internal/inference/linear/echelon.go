@@ -111,10 +111,16 @@ func (e *Echelon) eliminate(row, terms []float64) {
 			clear(terms)
 			touched = true
 		}
-		for j, v := range e.rows[i] {
-			row[j] -= factor * v
-			terms[j] += math.Abs(factor * v)
+		equation := e.rows[i]
+		subtract := func(j int) {
+			row[j] -= factor * equation[j]
+			terms[j] += math.Abs(factor * equation[j])
 		}
+		for _, j := range e.free { // It is 0 at the other pivots.
+			subtract(j)
+		}
+		subtract(e.unknowns)
+		row[pivot] = 0
 	}
 	if touched {
 		for j, v := range row {
