@@ -21,11 +21,13 @@ type job struct {
 // chainLength shares the draws among the chains, the first ones taking the remainder.
 func (p *plan) chainLength(chain int) int { return (p.draws + p.chains - 1 - chain) / p.chains }
 
-// blockRows is the size of a block: small enough to stay in cache, however wide a draw is.
+// blockRows is the size of a block: small enough to stay in cache, unless that leaves
+// each output so few draws that its overheads would be most of the work.
 func (p *plan) blockRows() int {
-	const values, mostRows, lanes = 64_000, 2000, 8
-	width := p.coefficients + 2*p.scales + len(p.derived) + len(p.predictions)
-	return min(max(values/max(width, 1)/lanes*lanes, lanes), mostRows, p.chainLength(0))
+	const values, mostValues, fewRows, mostRows, lanes = 64_000, 400_000, 64, 2000, 8
+	width := max(p.coefficients+2*p.scales+len(p.derived)+len(p.predictions), 1)
+	rows := max(values/width, min(fewRows, mostValues/width), lanes)
+	return min(rows/lanes*lanes, mostRows, p.chainLength(0))
 }
 
 // jobs returns the number of blocks, and a function that gives each in turn.

@@ -149,15 +149,20 @@ func lowest(values []float64, count int) []int {
 	if count = min(count, len(values)); count == 0 {
 		return nil
 	}
-	cutoff := slices.Sorted(slices.Values(values))[count-1]
 	var places []int
+	winnow := func() []int {
+		slices.SortStableFunc(places, func(i, j int) int { return cmp.Compare(values[i], values[j]) })
+		return places[:count]
+	}
 	for i, v := range values {
-		if !cmp.Less(cutoff, v) {
+		if i < 2*count || cmp.Less(v, values[places[count-1]]) {
 			places = append(places, i)
 		}
+		if len(places) == 2*count {
+			places = winnow()
+		}
 	}
-	slices.SortStableFunc(places, func(i, j int) int { return cmp.Compare(values[i], values[j]) })
-	return places[:count]
+	return winnow()
 }
 
 // warnOfRows names the rows, if there are any, in a message.
