@@ -124,7 +124,7 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 		return nil, err
 	}
 
-	var pieces []piece
+	pieces := make([]piece, 0, countCells(parts))
 	for _, part := range parts {
 		d.coarse = d.coarse || part.coarse
 		d.units.add(part.units)
@@ -135,6 +135,13 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 		return nil, err
 	}
 	return &d, limits.Hold(float64(d.size()), "values or more in its folded data", "/data")
+}
+
+func countCells(parts []*Data) (count int) {
+	for _, part := range parts {
+		count += part.cells.len()
+	}
+	return count
 }
 
 // checkLevels refuses more levels than any model may have, before the rest of the data add to them.
@@ -177,13 +184,16 @@ func joinFactor(parts []*Data, v int) table.Factor {
 	for place, level := range joined.Levels {
 		places[level] = int32(place)
 	}
+	joined.Codes = make([]int32, 0, countCells(parts))
 	for _, part := range parts {
 		f := part.factor(v)
 		recoded := make([]int32, len(f.Levels))
 		for code, level := range f.Levels {
 			recoded[code] = places[level]
 		}
-		joined.Codes = append(joined.Codes, pick(recoded, f.Codes)...)
+		for _, code := range f.Codes {
+			joined.Codes = append(joined.Codes, recoded[code])
+		}
 	}
 	return joined
 }

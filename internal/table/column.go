@@ -39,6 +39,9 @@ type column struct {
 
 func (c *column) holds(kinds kind) bool { return c.kinds&kinds != 0 }
 
+// isPlain reports whether the values are all there is to the column.
+func (c *column) isPlain() bool { return c.words == nil && c.rows == nil }
+
 func (c *column) row(i int) int {
 	if c.rows == nil {
 		return i

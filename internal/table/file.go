@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 
 	"credence/internal/fault"
 	"credence/internal/limit"
@@ -242,6 +243,13 @@ func (t *Table) extend(more *Table) {
 	}
 	for name, c := range t.columns {
 		from := more.columns[name]
+		if len(c.values)+len(from.values) > cap(c.values) {
+			c.values = slices.Grow(c.values, len(c.values)+len(from.values)) // Doubling copies far less than append's growth.
+		}
+		if c.isPlain() && from.isPlain() {
+			c.values, c.kinds = append(c.values, from.values...), c.kinds|from.kinds
+			continue
+		}
 		for i, value := range from.values {
 			c.add(t.rows+i, cell{from.kinds, value, words[from.word(i)]})
 		}

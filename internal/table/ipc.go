@@ -131,13 +131,18 @@ func (m *messages) metadata() (metadata []byte, bodyLength int64, err error) {
 	return metadata, bodyLength, checkBatch(float64(bodyLength), m.limits)
 }
 
-// take reads so many bytes, and allocates only as they come.
+// take reads so many bytes, and allocates only in proportion to those that have come.
 func (m *messages) take(count int64) ([]byte, error) {
+	const least, growth = 1 << 20, 16
 	var b bytes.Buffer
-	if n, err := b.ReadFrom(io.LimitReader(m.source, count)); err != nil {
-		return nil, sourceError{err}
-	} else if n != count {
-		return b.Bytes(), errDamaged
+	for int64(b.Len()) < count {
+		step := min(count-int64(b.Len()), max(least, growth*int64(b.Len())))
+		b.Grow(int(step) + bytes.MinRead)
+		if n, err := b.ReadFrom(io.LimitReader(m.source, step)); err != nil {
+			return nil, sourceError{err}
+		} else if n != step {
+			return b.Bytes(), errDamaged
+		}
 	}
 	return b.Bytes(), nil
 }

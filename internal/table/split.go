@@ -15,6 +15,12 @@ func (t *Table) Take(rows []int32) *Table {
 func (c *column) take(rows []int32, words *vocabulary) *column {
 	// Words that stray among numbers are not labels, even in rows that have nothing else.
 	part := &column{values: make([]float64, 0, len(rows)), kinds: c.kinds & number}
+	if c.isPlain() && len(rows) > 0 && int(slices.Max(rows)) < len(c.values) {
+		for _, row := range rows { // In a loop this tight, the scattered reads overlap.
+			part.values = append(part.values, c.values[row])
+		}
+		return part
+	}
 	for at, row := range rows {
 		i, found := int(row), int(row) < len(c.values)
 		if c.rows != nil {

@@ -49,6 +49,9 @@ func (t *Table) Has(name string) bool {
 // IsNumeric reports whether a column holds any number, or else nothing but
 // missing values. A stray word among numbers does not make them text.
 func (t *Table) IsNumeric(name string) bool {
+	if t.source != nil && t.source.column(name).holds(number) {
+		return true
+	}
 	c := t.column(name)
 	return c.holds(number) || !c.holds(text|boolean)
 }
