@@ -41,7 +41,9 @@ func oracleStudies() map[string]map[string]study {
 			"two known groups": {rows: 12, fixed: two, noise: scalesOf(knownScale, Spread{SD: 2}), terms: oneWay},
 		},
 		"sparse exact": {
-			"nothing unknown": {rows: 80, fixed: two, noise: known, terms: many, weighted: true},
+			"nothing unknown":    {rows: 80, fixed: two, noise: known, terms: many, weighted: true},
+			"many uneven levels": {rows: 300, fixed: two, noise: scalesOf(knownScale, Spread{SD: 2}), terms: termsOf(inTurn("a", 270, knownScale, knownScale))},
+			"many nested levels": {rows: 280, fixed: two, noise: known, terms: termsOf(inTurn("a", 10, knownScale), inTurn("ab", 270, knownScale, knownScale))},
 		},
 		"sparse quadrature": {
 			"tau":               {rows: 125, fixed: two, noise: known, terms: termsOf(inTurn("a", 121, tScale)), weighted: true},

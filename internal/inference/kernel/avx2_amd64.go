@@ -35,3 +35,9 @@ func multiplyPanelAVX2(dst, z *Matrix, a, offset, scale []float64)
 //
 //go:noescape
 func reflectPairsAVX2(first, second *reflector, overlap float64, columns *Matrix, from int)
+
+//go:noescape
+func multiplyAVX2(dst, x, y []float64)
+
+//go:noescape
+func rotateEachAVX2(x, y *Matrix)

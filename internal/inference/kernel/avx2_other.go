@@ -12,3 +12,5 @@ func sumSquaresAVX2(_ []float64, _ *Matrix)                         { panic("unr
 func choleskyAVX2(_ *Matrix) bool                                   { panic("unreachable") }
 func multiplyPanelAVX2(_, _ *Matrix, _, _, _ []float64)             { panic("unreachable") }
 func reflectPairsAVX2(_, _ *reflector, _ float64, _ *Matrix, _ int) { panic("unreachable") }
+func multiplyAVX2(_, _, _ []float64)                                { panic("unreachable") }
+func rotateEachAVX2(_, _ *Matrix)                                   { panic("unreachable") }

@@ -40,6 +40,8 @@ func TestNothingIsTouchedPastTheEnd(t *testing.T) {
 				Dot(x, y)
 				Axpy(2, x, y)
 				Rotate(x, y, 0.6, 0.8)
+				Multiply(x, x, y)
+				RotateEach(random(k, n), m)
 				Combine(x, m, random(1, k).Data)
 				NewAffine(random(3, k), nil).Apply(random(3, n), m, x)
 				Absorb(random(k, k), m)

@@ -12,7 +12,8 @@ import (
 type family struct {
 	*Model
 	tiers   []tier
-	scalars *scalars
+	scalars *scalars  // the first tier by column, in one way
+	lanes   *lanes    // or the other
 	own     []*factor // those whose scales it moves
 	data    response  // with the other families' effects at 0
 }

@@ -2,6 +2,7 @@ package multilevel
 
 import (
 	"math"
+	"slices"
 
 	"credence/internal/inference/random"
 )
@@ -19,44 +20,30 @@ const (
 type pace [ways]float64
 
 const (
-	widestSlice = 3
-	firstPace   = widestSlice / 6.0
-	// Each so many sweeps every way takes its widest slice, since the pace may differ elsewhere in the posterior.
-	wideEvery = 16
+	firstPace = 0.5
+	// The pace may be far quicker elsewhere, as where τ is near 0. So now and then each way has a few tries at a leap.
+	leapEvery, leapWidth, leapTries = 8, 12, 3
 )
 
-func (p *pace) learn(way int, step float64) { p[way] += (math.Abs(step) - p[way]) / 8 }
+func (p *pace) learn(way int, step float64) { p[way] += (math.Abs(step) - p[way]) / 12 }
 
-// width is that of a way's slices, or 0 if another way outruns it.
-func (p *pace) width(way int) float64 {
-	if 3*p[way] < max(p[holdingZ], p[holdingReached], p[holdingX]) {
-		return 0
-	}
-	return min(6*p[way], widestSlice)
-}
+func (p *pace) outrun(way int) bool { return 3*p[way] < slices.Max(p[:]) }
 
 // tries is roughly the densities that a way takes in a sweep.
 func (p *pace) tries(way int) float64 {
-	tries := (2 + math.Log2(1+widestSlice/(p[way]+1e-9))) / wideEvery
-	if p.width(way) > 0 {
-		tries += 2.3
+	if p.outrun(way) {
+		return (leapTries + 1.0) / leapEvery
 	}
-	return tries
-}
-
-// width is that of this sweep's slice along a scale, or 0 for none.
-func (c *WalkerChain) width(way, scale int) float64 {
-	if c.done%wideEvery == 0 {
-		return widestSlice
-	}
-	return c.walker.paces[scale].width(way)
+	return 3
 }
 
 // moveScale is slice, at the walker's pace.
 func (c *WalkerChain) moveScale(rng *random.Stream, way, scale int, current float64, density func() float64) float64 {
-	from, width := c.phi[scale], c.width(way, scale)
-	if width > 0 {
-		current = slice(rng, &c.phi[scale], current, width, density)
+	if c.done%leapEvery == 0 {
+		current = sliceWithin(leapTries, rng, &c.phi[scale], current, leapWidth, density)
+	}
+	if p, from := &c.walker.paces[scale], c.phi[scale]; c.learning || !p.outrun(way) {
+		current = slice(rng, &c.phi[scale], current, min(8*p[way], leapWidth), density)
 		c.learn(way, scale, from)
 	}
 	return current

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/expression"
+	"credence/internal/inference/kernel"
 )
 
 // projection is a linear function of x, laid out along the part of a tree that it reaches.
@@ -69,21 +70,26 @@ func (f *family) project(terms []expression.Term) projection {
 
 // whiten sets slopes to the function's slopes in z at its places, R⁻ᵀ·weights.
 func (t *tree) whiten(p *projection, slopes []float64) {
-	t.spell()
 	copy(slopes, p.weights)
 	for i, s := range p.stops {
 		node := t.node(s.tier, s.level)
-		for j := range node.Rows {
-			row := node.Row(j)
-			slope := slopes[s.at+j] / row[j]
-			for above := i; above >= 0; above = p.stops[above].parent {
-				part := slopes[p.stops[above].at:][:t.tiers[p.stops[above].tier].width]
-				for l := range part {
-					part[l] -= slope * row[l]
-				}
-				row = row[len(part):]
+		for j := range t.tiers[s.tier].width {
+			if slopes[s.at+j] == 0 {
+				continue
 			}
+			slope, column := slopes[s.at+j]/node.at(j, j), j+1
 			slopes[s.at+j] = slope
+			for above, from := i, j+1; above >= 0; above, from = p.stops[above].parent, 0 {
+				part := slopes[p.stops[above].at:][from:t.tiers[p.stops[above].tier].width]
+				if node.across == 1 && len(part) > short {
+					kernel.Axpy(-slope, node.data[j*node.down+column:][:len(part)], part)
+				} else {
+					for l := range part {
+						part[l] -= slope * node.at(j, column+l)
+					}
+				}
+				column += len(part)
+			}
 		}
 	}
 }

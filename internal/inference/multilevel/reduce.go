@@ -59,6 +59,7 @@ func (f *family) reduce(ctx context.Context) error {
 		}
 	}
 	f.scalars = f.newScalars()
+	f.lanes = f.newLanes()
 	return ctx.Err()
 }
 
@@ -66,7 +67,7 @@ func (f *family) reduce(ctx context.Context) error {
 func (f *family) harvest(t *tree, d int, level int32, squares []float64) {
 	const negligible = 1e-12
 	tier := &f.tiers[d]
-	node, squares := t.node(d, level), squares[tier.first+int(level)*tier.width:]
+	node, squares := t.rowsAt(d, level), squares[tier.first+int(level)*tier.width:]
 	for j := range tier.width {
 		row := t.row[:tier.span]
 		copy(row, node.Row(j))

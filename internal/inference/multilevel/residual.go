@@ -17,10 +17,11 @@ func (t *tree) respond(y *response, x, squares []float64) {
 // squares returns a noise group's sum of squared residuals at x, from the family's reduced rows.
 func (t *tree) squares(group int, y *response, x []float64) float64 {
 	sum := y.rest[group]
+	first := 0
 	if t.scalars != nil {
-		sum += t.squaresOfScalars(y.sides[0], x)
+		first, sum = 1, sum+t.squaresOfScalars(y.sides[0], x)
 	}
-	for d := t.byRows(); d < len(t.tiers); d++ {
+	for d := first; d < len(t.tiers); d++ {
 		tier := &t.tiers[d]
 		from, to := tier.rowsOf(group)
 		width, stride, effects, sides := tier.width, tier.rows.Stride, x[tier.first:], y.sides[d][from:to]

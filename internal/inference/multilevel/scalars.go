@@ -25,9 +25,9 @@ func (f *family) newScalars() *scalars {
 
 // rotated is a tree's part of them: a level's row of the tree is (1/sds, shares·row).
 type rotated struct {
-	sds, shares, scratch []float64
-	sides                []float64
-	spelt                bool // the tree's nodes say the same
+	sds, shares, fitted []float64
+	sides               []float64
+	spelt               bool // the tree's nodes say the same
 }
 
 // insertScalars rotates each level's row against its prior. It returns the log of the pivots' product.
@@ -48,9 +48,9 @@ func (t *tree) insertScalars(prior, weight float64, sides []float64) (logDet flo
 		}
 		logDet -= math.Log(product)
 		for j := range t.k {
-			multiply(t.waiting.Row(j), left, t.scalars.columns.Row(j)[from:])
+			kernel.Multiply(t.waiting.Row(j), left, t.scalars.columns.Row(j)[from:])
 		}
-		multiply(left, left, sides[from:])
+		kernel.Multiply(left, left, sides[from:])
 		t.count = count
 		if from+count < len(pivots) || count > t.waiting.Cols-t.k {
 			t.flush()
@@ -59,17 +59,10 @@ func (t *tree) insertScalars(prior, weight float64, sides []float64) (logDet flo
 	return logDet
 }
 
-func multiply(dst, x, y []float64) {
-	dst, y = dst[:len(x)], y[:len(x)]
-	for i, v := range x {
-		dst[i] = v * y[i]
-	}
-}
-
 // fitted returns each row's part in γ.
 func (t *tree) fitted(x []float64) []float64 {
-	kernel.Combine(t.rotated.scratch, t.scalars.columns, x[:t.k])
-	return t.rotated.scratch
+	kernel.Combine(t.rotated.fitted, t.scalars.columns, x[:t.k])
+	return t.rotated.fitted
 }
 
 func (t *tree) solveScalars(x, z []float64) {

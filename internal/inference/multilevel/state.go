@@ -228,10 +228,15 @@ func (s *state) scatter(f *factor) kernel.Matrix {
 // the log density at *x, and its last call of density is at the value that it leaves.
 func slice(rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {
 	const mostTries = 60 // Each halves the interval or so; beyond these it is rounding that refuses.
+	return sliceWithin(mostTries, rng, x, current, width, density)
+}
+
+// sliceWithin is slice, which stays where it is if so many tries all fail.
+func sliceWithin(tries int, rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {
 	start, level := *x, current-rng.Exponential()
 	lo := start - width*rng.Uniform()
 	hi := lo + width
-	for range mostTries {
+	for range tries {
 		*x = lo + (hi-lo)*rng.Uniform()
 		switch log := density(); {
 		case log > level:

@@ -12,7 +12,7 @@ import (
 // Applications 34, 69–83), since a Gram matrix would cancel where τ ≫ σ.
 type tree struct {
 	*family
-	nodes   []kernel.Matrix // each tier's rows, level by level; root is the last
+	nodes   []kernel.Matrix // each tier's rows, level by level or else by lanes; root is the last
 	root    kernel.Matrix   // over γ, with one more row for the residual
 	rotated rotated         // in place of the first tier's nodes, where the family has scalars
 
@@ -20,24 +20,50 @@ type tree struct {
 	count      int
 	posed      bool // the levels hold their priors, so that no pivot is 0
 	row, space []float64
+
+	weights, scratch []float64     // 1/σ by noise group, and space for a chunk of lanes
+	work             kernel.Matrix // a chunk of a layer
 }
 
 func (f *family) newTree() *tree {
 	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
-	t.waiting = kernel.NewMatrix(f.k+1, kernel.ChunkRows+8).Slice(0, f.k+1, 0, kernel.ChunkRows) // Columns a power of two apart would share cache sets.
+	t.waiting, t.weights = byLanes(f.k+1, kernel.ChunkRows), make([]float64, len(f.Noise))
 	if levels := f.tiers[0].Levels; f.scalars != nil {
-		t.rotated = rotated{sds: make([]float64, levels), shares: make([]float64, levels), scratch: make([]float64, levels)}
+		t.rotated = rotated{sds: make([]float64, levels), shares: make([]float64, levels), fitted: make([]float64, levels)}
 		t.nodes = []kernel.Matrix{{}, t.root}
 		return t
 	}
-	for _, tier := range f.tiers[:len(f.tiers)-1] {
+	if tier := &f.tiers[0]; f.lanes != nil {
+		t.nodes, t.work, t.scratch = []kernel.Matrix{byLanes(tier.width*tier.span, tier.Levels)}, byLanes(tier.span, kernel.ChunkRows), make([]float64, kernel.ChunkRows)
+		if len(f.tiers) == 2 {
+			t.waiting = t.work.Slice(tier.width, tier.span, 0, kernel.ChunkRows)
+		}
+	}
+	for _, tier := range f.tiers[len(t.nodes) : len(f.tiers)-1] {
 		t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
 	}
 	t.nodes = append(t.nodes, t.root)
 	return t
 }
 
-func (t *tree) node(d int, level int32) kernel.Matrix {
+// node is a level's rows of the tree, however they are held.
+type node struct {
+	data         []float64
+	down, across int
+}
+
+func (n node) at(j, l int) float64 { return n.data[j*n.down+l*n.across] }
+
+func (t *tree) node(d int, level int32) node {
+	if stride := t.nodes[0].Stride; d == 0 && t.lanes != nil {
+		return node{t.nodes[0].Data[t.lanes.of[level]:], t.tiers[0].span * stride, stride}
+	}
+	t.spell()
+	return node{t.rowsAt(d, level).Data, t.tiers[d].span, 1}
+}
+
+// rowsAt is node, for a tier that is held by rows.
+func (t *tree) rowsAt(d int, level int32) kernel.Matrix {
 	tier := &t.tiers[d]
 	return kernel.Matrix{Rows: tier.width, Cols: tier.span, Stride: tier.span, Data: t.nodes[d].Data[int(level)*tier.width*tier.span:]}
 }
@@ -49,7 +75,7 @@ func (t *tree) insert(d int, level int32, row []float64) {
 		if size := tier.width * tier.span; t.posed && tier.span <= 2*short {
 			rotateShort(t.nodes[d].Data[int(level)*size:][:size], row)
 		} else {
-			kernel.AddRow(t.node(d, level), row)
+			kernel.AddRow(t.rowsAt(d, level), row)
 		}
 		row, level = row[tier.width:], tier.parents[level]
 	}
@@ -114,6 +140,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 			return math.Inf(-1)
 		}
 		weight := math.Exp(-s.phi[g])
+		t.weights[g] = weight
 		if sum -= weight * y.rest[g] * weight / 2; noise.Prior != nil {
 			sum += noise.Prior.LogDensity(1/weight) - noise.Count*s.phi[g]
 		}
@@ -123,6 +150,9 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 		for d := t.byRows(); d < len(t.tiers); d++ {
 			t.insertData(d, g, weight, y.sides[d])
 		}
+	}
+	if t.lanes != nil {
+		sum -= t.insertLanes(s.covariances[t.tiers[0].index].inverse, y.sides[0])
 	}
 	t.flush()
 	row := t.row[:t.k+1] // Priors may be far tighter than the data, so their rows go by Givens rotations.
@@ -138,9 +168,9 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	return sum
 }
 
-// byRows returns the first tier that is not held as scalars.
+// byRows returns the first tier that is not held by column.
 func (f *family) byRows() int {
-	if f.scalars != nil {
+	if f.scalars != nil || f.lanes != nil {
 		return 1
 	}
 	return 0
@@ -188,11 +218,7 @@ func (t *tree) solve(x, z []float64) {
 
 // solveEffects is solve, given γ.
 func (t *tree) solveEffects(x, z []float64) {
-	if t.scalars != nil {
-		t.solveScalars(x, z)
-		return
-	}
-	for d := len(t.tiers) - 2; d >= 0; d-- {
+	for d := len(t.tiers) - 2; d > 0; d-- {
 		tier, nodes := &t.tiers[d], t.nodes[d].Data
 		width, span, effects, z := tier.width, tier.span, x[tier.first:], z[tier.first:]
 		for level, parent := range tier.parents {
@@ -207,6 +233,11 @@ func (t *tree) solveEffects(x, z []float64) {
 			}
 		}
 	}
+	if t.scalars != nil {
+		t.solveScalars(x, z)
+	} else if t.lanes != nil {
+		t.solveLanes(x, z)
+	}
 }
 
 // multiply sets the family's part of z to R·(x − x̂), which undoes solve.
@@ -220,11 +251,14 @@ func (t *tree) multiply(z, x []float64) {
 
 // multiplyLevel is multiply for one level, whose part of z it returns.
 func (t *tree) multiplyLevel(d int, level int32, z, x []float64) []float64 {
-	t.spell()
-	node, path := t.node(d, level), t.path(d, level, x, t.space)
-	z = z[t.tiers[d].first+int(level)*node.Rows:][:node.Rows]
+	node, path, tier := t.node(d, level), t.path(d, level, x, t.space), &t.tiers[d]
+	z = z[tier.first+int(level)*tier.width:][:tier.width]
 	for j := range z {
-		z[j] = dot(path, node.Row(j)) - node.At(j, len(path))
+		sum := -node.at(j, len(path))
+		for l := j; l < len(path); l++ {
+			sum += node.at(j, l) * path[l]
+		}
+		z[j] = sum
 	}
 	return z
 }
@@ -238,8 +272,10 @@ func (f *family) cost() float64 {
 		for _, above := range f.tiers[d : len(f.tiers)-1] {
 			each += float64(above.width) * (4 + 0.5*float64(above.span))
 		}
-		if d < f.byRows() {
+		if d == 0 && f.scalars != nil {
 			each = 3 + k*(0.5+0.1*k)
+		} else if d == 0 {
+			each -= float64(tier.width) * (2 + 0.2*float64(tier.span))
 		}
 		cost += float64(tier.rows.Rows) * each
 	}

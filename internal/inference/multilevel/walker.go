@@ -212,9 +212,9 @@ func (c *WalkerChain) moveScalesBetween(rng *random.Stream, family int) {
 	density := func() float64 {
 		log := c.factorise(family)
 		for _, s := range held {
-			tier := &t.tiers[s.tier]
-			z := t.multiplyLevel(s.tier, s.level, c.z, c.x)
-			log += logDiagonal(t.node(s.tier, s.level), tier.width, tier.width) - dot(z, z)/2
+			for j, z := range t.multiplyLevel(s.tier, s.level, c.z, c.x) {
+				log += math.Log(t.node(s.tier, s.level).at(j, j)) - z*z/2
+			}
 		}
 		return log
 	}
