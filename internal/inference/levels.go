@@ -129,7 +129,9 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 		return err
 	}
 	p.Method, h.newSource = Gibbs, func() source { return h.chains.NewChain() }
-	h.chains, err = sparse.NewSampler(ctx, random.New(p.options.Seed, streamPilot, 1), p.options.Draws)
+	if h.chains, err = sparse.NewSampler(ctx, random.New(p.options.Seed, streamPilot, 1), p.options.Draws); err == nil {
+		h.sparse = h.chains.Model
+	}
 	return h.translate(err)
 }
 

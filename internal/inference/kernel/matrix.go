@@ -58,3 +58,12 @@ func (m *Matrix) checkBounds() {
 		_ = m.Data[(m.Rows-1)*m.Stride+m.Cols-1]
 	}
 }
+
+// Identity returns the identity matrix.
+func Identity(size int) Matrix {
+	m := NewMatrix(size, size)
+	for i := range size {
+		m.Set(i, i, 1)
+	}
+	return m
+}

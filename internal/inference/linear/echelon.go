@@ -206,10 +206,4 @@ func (e *Echelon) Lift(m kernel.Matrix) kernel.Matrix {
 }
 
 // NullSpace returns N, whose columns are the directions that the equations leave free.
-func (e *Echelon) NullSpace() kernel.Matrix {
-	identity := kernel.NewMatrix(len(e.free), len(e.free))
-	for i := range e.free {
-		identity.Set(i, i, 1)
-	}
-	return e.Lift(identity)
-}
+func (e *Echelon) NullSpace() kernel.Matrix { return e.Lift(kernel.Identity(len(e.free))) }

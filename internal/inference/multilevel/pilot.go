@@ -16,11 +16,36 @@ import (
 // wide is the width of a slice that can reach another mode of a log scale.
 const wide = 30
 
-// NewSampler runs a pilot chain in windows that double. The first ones are by
+// NewSampler returns a sampler of the model, or of the same model with its correlated terms in their own basis.
+// That suits them where a τ's prior says more than the data, which only a pilot can tell.
+func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
+	const slow = 4 // sweeps a draw
+	s, err := m.pilot(ctx, rng, draws)
+	if err != nil || s.sweeps < slow || !slices.ContainsFunc(m.factors, (*factor).mixed) {
+		return s, err
+	}
+	plain := *m.Problem
+	plain.Factors = slices.Clone(plain.Factors)
+	for i, f := range m.factors {
+		plain.Factors[i].Basis = kernel.Identity(f.width)
+	}
+	if m, err = New(ctx, &plain); err != nil {
+		return nil, err
+	}
+	if other, err := m.pilot(ctx, rng, draws); err == nil && other.time < s.time {
+		return other, nil
+	}
+	return s, ctx.Err()
+}
+
+// mixed reports whether the factor's basis mixes its columns.
+func (f *factor) mixed() bool { return !slices.Equal(f.Basis.Data, kernel.Identity(f.width).Data) }
+
+// pilot runs a chain in windows that double. The first ones are by
 // slice sampling, which needs no tuning, each along the axes of the one before.
 // The chains proper propose from a t along those axes, at one factorisation a move.
 // Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
-func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
+func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
 	const shortest, longest, cheap, mostPilotCost, mostDrawingCost = 12, 1 << 14, 5e6, 1e9, 2e10
 	const trusted, aim = 30, 3 // a window's length in autocorrelation times, and that time in draws
 	s := &Sampler{Model: m, start: m.newState()}
@@ -45,7 +70,7 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
 		if length > shortest && (settled || next > mostPilotCost || length > longest) {
-			s.sweeps = int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
+			s.time, s.sweeps = time, int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
 			return s, nil
 		}
 	}

@@ -15,6 +15,7 @@ type Sampler struct {
 	start     *state
 	visited   kernel.Matrix // the pilot's draws of φ
 	proposals []proposal    // by family
+	time      float64       // the slowest autocorrelation time, in sweeps
 	sweeps    int           // for each draw
 }
 
@@ -39,9 +40,18 @@ func (f *family) collapsed() []int {
 
 // SweepCost is roughly the nanoseconds that a sweep takes.
 func (m *Model) SweepCost() float64 {
+	const sliceTries = 4
 	cost := 0.0
 	if m.trades != nil {
 		cost = float64(m.Columns.Cols*len(m.factors) + 10*m.size)
+	}
+	for _, f := range m.factors {
+		if m.Overlap != nil && f.Dense.Rows > 0 {
+			cost += sliceTries * float64(f.to-f.scales) * m.priorCost()
+		}
+	}
+	if m.Overlap != nil && m.Relative {
+		cost += sliceTries * m.priorCost()
 	}
 	for _, f := range m.families {
 		cost += float64(2+len(f.collapsed()))*f.cost() + f.couplingCost()

@@ -279,12 +279,21 @@ func (f *family) cost() float64 {
 		}
 		cost += float64(tier.rows.Rows) * each
 	}
-	dense := f.Fixed.Rows
-	for _, other := range f.factors {
-		dense += other.Dense.Rows
+	return cost + 40*float64(len(f.Noise)) + f.priorCost()
+}
+
+// priorCost is roughly the nanoseconds that the prior's rows over γ take. Where they overlap they are factored apart first.
+func (m *Model) priorCost() float64 {
+	rows, k := m.Fixed.Rows, float64(m.k+1)
+	for _, f := range m.factors {
+		rows += f.Dense.Rows
 	}
-	for _, noise := range f.Noise {
-		dense, cost = dense+noise.Dense.Rows, cost+40
+	for _, noise := range m.Noise {
+		rows += noise.Dense.Rows
 	}
-	return cost + float64(dense)*k*(8+0.05*k)
+	cost := float64(rows) * k * (8 + 0.05*k)
+	if m.Overlap != nil {
+		return 200 + 2*cost
+	}
+	return cost
 }
