@@ -152,3 +152,14 @@ func TestTheConstraintsPagesRequestWorks(t *testing.T) {
 	assert.Empty(t, r.at("warnings"))
 	assert.Positive(t, r.number("constraints", "log_bayes_factor"))
 }
+
+func TestABayesFactorLostInRoundingIsNull(t *testing.T) {
+	c := newClient(t)
+	fit := func(sd float64) *reply {
+		return c.post("/v1/regression", fmt.Sprintf(`{"data": {"x": [[1]], "y": [0]}, "noise": {"sd": 1}, "prior": {"default": {"mean": 0, "sd": %g}}, "constraints": ["x1 >= 3"]}`, sd)).ok()
+	}
+	// The prior puts x1 at 3, where the datum's log density is 4.5 lower than at 0.
+	assert.InDelta(t, -4.5, fit(1e-3).number("constraints", "log_bayes_factor"), 1e-3)
+	assert.Nil(t, fit(1e-8).at("constraints", "log_bayes_factor"))
+	assert.Nil(t, fit(1e-8).at("log_marginal_likelihood"))
+}

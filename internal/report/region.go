@@ -65,6 +65,10 @@ func (s *summarizer) describeRegion(ctx context.Context) (inference.Estimate, er
 	// The restricted prior is the whole one renormalised, so the evidence gains
 	// the ratio of the two probabilities (Klugkist and Hoijtink 2007).
 	logBayesFactor := Number(logOf(region) - logOf(prior))
+	const rounding = 1e-9 // of each log, which a region many thousands of sds away makes vast
+	if -rounding*(region.Log+prior.Log) > 0.1+1e-3*math.Abs(float64(logBayesFactor)) {
+		logBayesFactor = undefined
+	}
 	s.summary.Constraints, s.summary.LogMarginalLikelihood = c, s.summary.LogMarginalLikelihood+logBayesFactor
 	if proper {
 		c.PriorProbability, c.LogBayesFactor = new(Number(math.Exp(logOf(prior)))), &logBayesFactor
