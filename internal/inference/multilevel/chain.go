@@ -45,13 +45,17 @@ func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float
 	return c.x, c.reported, err
 }
 
+func (c *Chain) jump(rng *random.Stream, current float64) float64 {
+	return c.sampler.peaks.jump(rng, c.phi, current, func() float64 { return c.factorise(0) })
+}
+
 func (c *Chain) sweep(rng *random.Stream) error {
 	const sliceEvery = 64
 	c.done++
 	c.trade(rng)
 	c.swapMeans(rng)
 	for family := range c.families {
-		p, current, stale := &c.sampler.proposals[family], c.enter(family), false
+		p, current, stale := &c.sampler.proposals[family], c.jump(rng, c.enter(family)), false
 		// Now and then a wide slice finds what the pilot did not, such as another mode.
 		if c.done%sliceEvery == 0 && len(p.elements) > 0 {
 			i := p.elements[c.done/sliceEvery%len(p.elements)]

@@ -53,6 +53,9 @@ func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Samp
 		return nil, err
 	}
 	cost, time := m.SweepCost(), math.Inf(1)
+	if s.peaks = s.start.explore(ctx, rng, draws, func() float64 { return s.start.factorise(0) }); s.peaks != nil {
+		s.start.drawEffects(rng, 0)
+	}
 	chain := &Chain{state: s.start, sampler: s, before: make([]float64, len(m.guess))}
 	for length := shortest; ; length *= 2 {
 		sweep := chain.sweep
@@ -148,7 +151,7 @@ func (c *Chain) sliceSweep(rng *random.Stream) error {
 	c.trade(rng)
 	c.swapMeans(rng)
 	for family, f := range c.families {
-		current := c.enter(family)
+		current := c.jump(rng, c.enter(family))
 		for axis, i := range f.collapsed() {
 			if c.sampler.proposals == nil {
 				current = slice(rng, &c.phi[i], current, logWidth, func() float64 { return c.factorise(family) })

@@ -15,8 +15,9 @@ type Sampler struct {
 	start     *state
 	visited   kernel.Matrix // the pilot's draws of φ
 	proposals []proposal    // by family
-	time      float64       // the slowest autocorrelation time, in sweeps
-	sweeps    int           // for each draw
+	peaks     peaks
+	time      float64 // the slowest autocorrelation time, in sweeps
+	sweeps    int     // for each draw
 }
 
 // unknownNoise lists the unknown σ's.
@@ -75,6 +76,9 @@ func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
 	state := s.newState()
 	state.copyFrom(s.start)
 	typical := newProposal(s.unknown, s.visited)
+	if len(s.peaks) > 1 { // Their mean may lie between them.
+		typical = s.peaks[0].proposal
+	}
 	for j, i := range s.unknown {
 		state.phi[i] = typical.mean[j]
 	}
@@ -92,7 +96,10 @@ func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
 // NewWeigher returns a function whose values are the logs of unbiased estimates
 // of the scales' integrated density, by importance sampling. The model must be Nested.
 func (s *Sampler) NewWeigher() func(rng *random.Stream) float64 {
-	state, p := s.newState(), newProposal(s.unknown, s.visited)
+	state, p := s.newState(), peaks{{proposal: newProposal(s.unknown, s.visited)}}
+	if len(s.peaks) > 1 {
+		p = append(p, s.peaks...)
+	}
 	return func(rng *random.Stream) float64 {
 		p.draw(rng, state.phi)
 		return state.factorise(0) - p.logDensity(state.phi)

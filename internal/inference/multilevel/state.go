@@ -15,14 +15,14 @@ type state struct {
 	responses []response
 
 	// Where there are several families, each learns the residuals' sums of squares from the one before.
-	squares, peaks []float64 // by noise group; peaks are the largest since they were summed from the rows
-	entered        int       // the family whose response holds at x
-	handovers      int       // left before rounding may have built up
+	squares, highest []float64 // by noise group; highest are the largest since they were summed from the rows
+	entered          int       // the family whose response holds at x
+	handovers        int       // left before rounding may have built up
 }
 
 func (m *Model) newState() *state {
 	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size)}
-	s.squares, s.peaks = make([]float64, len(m.Noise)), make([]float64, len(m.Noise))
+	s.squares, s.highest = make([]float64, len(m.Noise)), make([]float64, len(m.Noise))
 	for _, f := range m.families {
 		y := f.data
 		if !m.Nested() {
@@ -74,7 +74,7 @@ func (s *state) sumSquares() {
 	const mostHandovers, mostFall = 256, 1e6
 	for g := 0; s.handovers > 0 && g < len(s.squares); g++ {
 		s.squares[g] = s.trees[s.entered].squares(g, &s.responses[s.entered], s.x)
-		if s.peaks[g] = max(s.peaks[g], s.squares[g]); !(s.peaks[g] < mostFall*s.squares[g]) {
+		if s.highest[g] = max(s.highest[g], s.squares[g]); !(s.highest[g] < mostFall*s.squares[g]) {
 			s.handovers = 0
 		}
 	}
@@ -82,7 +82,7 @@ func (s *state) sumSquares() {
 		for g := range s.squares {
 			s.squares[g] = s.rowSquares(g, s.x)
 		}
-		copy(s.peaks, s.squares)
+		copy(s.highest, s.squares)
 		s.handovers = mostHandovers
 	}
 }

@@ -26,6 +26,7 @@ type Walker struct {
 	layouts    []wallLayout  // by family
 	paces      []pace        // by element of φ
 	start      *state
+	peaks      peaks
 }
 
 // wallLayout is the walls along one family's tree.
@@ -46,7 +47,7 @@ type touch struct{ wall, slope int }
 
 // NewWalker warms a chain up from a point inside the walls.
 func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, directions kernel.Matrix) (*Walker, error) {
-	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState()}
+	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState(), peaks: s.peaks}
 	w.start.copyFrom(s.start)
 	copy(w.start.x, inside)
 	w.paces = make([]pace, len(w.guess))
@@ -143,7 +144,7 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 		for family, t := range c.trees {
 			current := c.enter(family)
 			t.multiply(c.z, c.x)
-			c.moveScales(rng, family, current)
+			c.moveScales(rng, family, c.jump(rng, current))
 			c.moveScalesBetween(rng, family)
 			c.moveEffects(rng, family)
 		}
@@ -163,6 +164,17 @@ func (c *WalkerChain) measure() bool {
 		c.room[i] = wall.At(c.x)
 	}
 	return slices.Min(c.room) >= 0
+}
+
+// jump moves the scales to another peak, with all of z held.
+func (c *WalkerChain) jump(rng *random.Stream, current float64) float64 {
+	return c.walker.peaks.jump(rng, c.phi, current, func() float64 {
+		log := c.factorise(0)
+		if c.trees[0].solve(c.x, c.z); !c.measure() {
+			return math.Inf(-1)
+		}
+		return log
+	})
 }
 
 // moveScales moves each scale with the effects' z held. It holds γ itself, so

@@ -1,0 +1,149 @@
+package multilevel
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
+)
+
+// peak is a part of the scales' marginal posterior, as a t.
+type peak struct {
+	proposal
+	logMass float64
+	phi     []float64 // a draw from it
+}
+
+// peaks are those that carry any mass, the greatest first. Only a Nested model has the density to find them by.
+type peaks []peak
+
+// explorer looks for peaks of a density that reads its state's φ.
+type explorer struct {
+	*state
+	rng     *random.Stream
+	density func() float64
+	found   peaks
+}
+
+// explore finds the peaks, where that is possible and cheap beside the draws to come.
+func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, density func() float64) peaks {
+	const negligibleCost, share, firstPeak = 3e7, 0.1, 200 // The last is the calls for each scale.
+	calls := max(negligibleCost, share*float64(draws)*s.SweepCost()) / s.families[0].cost()
+	if !s.Nested() || len(s.unknown) == 0 || calls < 2*firstPeak*float64(len(s.unknown)) {
+		return nil
+	}
+	return s.findPeaks(ctx, rng, density, calls)
+}
+
+// findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
+// that this scale is huge and takes up all the misfit, or that it is tiny and the others must.
+// It stops at about the given number of calls of density, and leaves the state on the greatest peak.
+func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
+	const most, unexplained, negligible = 8, 3, 12
+	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
+	e.add()
+	for _, by := range []float64{20, -10} {
+		for _, i := range s.unknown {
+			if s.priors[i] == nil || calls < 0 || len(e.found) == most || ctx.Err() != nil {
+				continue
+			}
+			if log := e.tell(i, by); log > e.found.logSum(s.phi)+unexplained && log > e.found.logSum(e.found[0].phi)-2*negligible {
+				e.add()
+			}
+		}
+	}
+	copy(s.phi, e.found[0].phi)
+	density()
+	top := e.found[0].logMass
+	return slices.DeleteFunc(e.found, func(p peak) bool { return p.logMass < top-negligible })
+}
+
+// tell holds one scale far from the greatest peak while the others settle, and then lets it go. It returns the log density where that ends.
+func (e *explorer) tell(held int, by float64) (log float64) {
+	const sweeps, deepest = 3, 1e4 // A steeper fall of its prior would leave the others' densities no digits.
+	copy(e.phi, e.found[0].phi)
+	prior := func(by float64) float64 { return e.priors[held].LogDensity(math.Exp(e.phi[held] + by)) }
+	for prior(by) < prior(0)-deepest {
+		by *= 0.8
+	}
+	e.phi[held] += by
+	log = e.density()
+	for sweep := range 2 * sweeps {
+		if sweep >= sweeps {
+			log = slice(e.rng, &e.phi[held], log, wide, e.density)
+			log = slice(e.rng, &e.phi[held], log, wide, e.density)
+		}
+		for _, i := range e.unknown {
+			if i != held {
+				log = slice(e.rng, &e.phi[i], log, wide, e.density)
+			}
+		}
+	}
+	return log
+}
+
+// add fits a peak to a short chain from φ. The mean log ratio of the densities estimates its mass.
+func (e *explorer) add() {
+	const discarded, length, width = 8, 32, 3
+	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), e.density()
+	for sweep := -discarded; sweep < length; sweep++ {
+		for _, i := range e.unknown {
+			log = slice(e.rng, &e.phi[i], log, width, e.density)
+		}
+		if sweep >= 0 {
+			logs[sweep] = log
+			copy(visited.Row(sweep), e.phi)
+		}
+	}
+	p := peak{proposal: newProposal(e.unknown, visited), phi: slices.Clone(e.phi)}
+	for i, log := range logs {
+		p.logMass += (log - p.logDensity(visited.Row(i))) / length
+	}
+	at := slices.IndexFunc(e.found, func(other peak) bool { return other.logMass < p.logMass })
+	if at < 0 {
+		at = len(e.found)
+	}
+	e.found = slices.Insert(e.found, at, p)
+}
+
+// logSum is the log density that the peaks account for.
+func (ps peaks) logSum(phi []float64) float64 {
+	logs := make([]float64, len(ps))
+	for i := range ps {
+		logs[i] = ps[i].logMass + ps[i].logDensity(phi)
+	}
+	return floats.LogSumExp(logs)
+}
+
+// draw proposes from any peak alike, since their masses are rough.
+func (ps peaks) draw(rng *random.Stream, phi []float64) {
+	ps[int(rng.Uniform()*float64(len(ps)))].draw(rng, phi)
+}
+
+// logDensity is that of draw.
+func (ps peaks) logDensity(phi []float64) float64 {
+	logs := make([]float64, len(ps))
+	for i := range ps {
+		logs[i] = ps[i].logDensity(phi)
+	}
+	return floats.LogSumExp(logs) - math.Log(float64(len(ps)))
+}
+
+// jump is a Metropolis step to a draw from the peaks, if there are several. It is otherwise as slice.
+func (ps peaks) jump(rng *random.Stream, phi []float64, current float64, density func() float64) float64 {
+	if len(ps) < 2 {
+		return current
+	}
+	before := slices.Clone(phi)
+	ps.draw(rng, phi)
+	if proposed := density(); proposed-ps.logDensity(phi)-current+ps.logDensity(before) > -rng.Exponential() {
+		return proposed
+	}
+	copy(phi, before)
+	density()
+	return current
+}

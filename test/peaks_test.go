@@ -1,0 +1,23 @@
+package test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// Two pairs of rows disagree, and by symmetry each pair is the noisy one half the time.
+func TestAHierarchysChainsVisitEveryMode(t *testing.T) {
+	c := newClient(t)
+	for seed := range 4 {
+		for _, constraints := range [][]string{{}, {"Intercept >= 0", "-0.01 <= g[1] <= 0.01"}} {
+			r := c.post("/v1/regression", object{"formula": "y ~ 1 + (1 | g)", "noise": object{"groups": "lab"}, "constraints": constraints, "sampling": object{"seed": seed},
+				"data":       object{"columns": object{"y": []float64{10, 10.1, 10.2, 90, 90.1, 90.2}, "g": []int{1, 2, 3, 1, 2, 3}, "lab": []string{"a", "a", "a", "b", "b", "b"}}},
+				"prior":      object{"sigma": object{"family": "inv_chi2", "nu": 4, "sigma2": 0.01}, "tau": object{"g": object{"family": "half_normal", "scale": 0.1}}},
+				"hypotheses": []string{"Intercept > 50"}}).ok()
+			assert.InDelta(t, 0.5, r.number("hypotheses", 0, "probability"), 5*0.5/math.Sqrt(r.number("parameters", "Intercept", "ess_bulk")), "seed %d, %v", seed, constraints)
+			assert.NotContains(t, string(r.body), "poor_convergence")
+		}
+	}
+}
