@@ -21,3 +21,17 @@ func TestAHierarchysChainsVisitEveryMode(t *testing.T) {
 		}
 	}
 }
+
+// The constraints keep the intercept near 0, so either 5 effects or 60 residuals must be about the level. The effects cost far less.
+func TestAHierarchyFindsTheCheapestWayIntoAFarRegion(t *testing.T) {
+	c := newClient(t)
+	for seed, level := range []float64{1e2, 1e4, 1e7} {
+		fit := func(constraints ...string) *reply {
+			return c.post("/v1/regression", object{"formula": "y ~ x + arm + (1 | store)", "data": object{"rows": wavyRows(60, level, 1)}, "sampling": object{"seed": seed, "draws": 1000},
+				"prior": object{"default": object{"mean": 0, "sd": 1}}, "constraints": constraints}).ok()
+		}
+		near, far := fit("x >= -100"), fit("Intercept <= arm[a1] <= x", "Intercept + x >= 0")
+		assert.InDelta(t, level, far.number("parameters", "store[0]", "mean"), 5, "at %g", level)
+		assert.InDelta(t, near.number("parameters", "sigma", "mean"), far.number("parameters", "sigma", "mean"), near.number("parameters", "sigma", "sd"), "at %g", level)
+	}
+}

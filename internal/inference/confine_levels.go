@@ -65,7 +65,7 @@ func (c *chooser) amongLevels(ctx context.Context, h *levels) (err error) {
 		return nil
 	}
 
-	walker, err := c.newLevelWalker(ctx, h, walls)
+	walker, err := c.newLevelWalker(ctx, h, walls, rate < conflictLevel)
 	if err != nil {
 		return h.translate(err)
 	}
@@ -91,7 +91,7 @@ func (c *chooser) conflictsAmong(margins [][]float64) {
 	slices.SortStableFunc(c.Region.Conflicts, func(a, b Conflict) int { return cmp.Compare(b.SDs, a.SDs) })
 }
 
-func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []expression.Linear) (_ *multilevel.Walker, err error) {
+func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []expression.Linear, rare bool) (_ *multilevel.Walker, err error) {
 	chains := h.chains
 	if chains == nil {
 		if chains, err = h.sparse.NewSampler(ctx, c.rng, 0); err != nil {
@@ -99,6 +99,14 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 		}
 	}
 	x, _, root := chains.Typical()
+	const searchCost, leastCalls = 3e8, 1000
+	if calls := searchCost / (h.sparse.SweepCost() + c.walls.centreCost()); rare && h.sparse.Nested() && calls > leastCalls {
+		var named []expression.Linear
+		for _, j := range c.walls.pins.Free() {
+			named = append(named, h.overX(expression.Linear{Terms: []expression.Term{{Index: c.walls.named[j], Weight: 1}}}))
+		}
+		chains, x, root = chains.Within(ctx, c.rng, named, c.walls.region(ctx), calls)
+	}
 	beta := h.coefficients(x)
 	c.walls.enter(beta)
 	for j, v := range beta {

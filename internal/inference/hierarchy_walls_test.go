@@ -21,7 +21,7 @@ import (
 func walkerOf(t *testing.T, p *Posterior) Sampler {
 	t.Helper()
 	h, c := p.free.(*levels), &chooser{Posterior: p, rng: random.New(2)}
-	walker, err := c.newLevelWalker(t.Context(), h, h.wallsOverX(p.walls.standing))
+	walker, err := c.newLevelWalker(t.Context(), h, h.wallsOverX(p.walls.standing), true)
 	require.NoError(t, err)
 	return &levelSampler{levels: h, source: walker.NewChain(1)}
 }

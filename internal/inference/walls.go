@@ -2,10 +2,14 @@ package inference
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"credence/internal/expression"
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
+	"credence/internal/inference/multilevel"
+	"credence/internal/inference/truncated"
 )
 
 // walls are a hierarchical model's inequalities, reduced over just the coefficients that constraints and pins name.
@@ -61,6 +65,27 @@ func newWalls(ctx context.Context, m *Model) (*walls, []Constraint, error) {
 		w.standing = append(w.standing, inequalities[at])
 	}
 	return w, append(equalities, w.standing...), nil
+}
+
+// region judges the walls under a normal, whose first values are the named coefficients that the pins leave free.
+func (w *walls) region(ctx context.Context) multilevel.Region {
+	return func(mean []float64, root kernel.Matrix) (float64, []float64) {
+		region, f, err := w.reduced.place(ctx, frame{centre: mean, root: root}, 1)
+		if err != nil {
+			return math.NaN(), nil
+		}
+		centre, err := region.NewCentre(ctx, 1)
+		if err != nil {
+			return math.NaN(), nil
+		}
+		return centre.LogProbability(), f.moved(truncated.Coordinates{Origin: centre.X}).centre
+	}
+}
+
+// centreCost is roughly the nanoseconds that such a judgement takes.
+func (w *walls) centreCost() float64 {
+	rank := float64(w.reduced.Rank)
+	return float64(len(w.reduced.Slabs)) * (2e4 + 30*rank*rank)
 }
 
 // enter moves the coefficients, which must meet the pins, straight toward a point inside the walls until they are within them.

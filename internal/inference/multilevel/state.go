@@ -50,10 +50,12 @@ func (m *Model) StateValues() float64 {
 }
 
 // copyFrom takes another state's value.
-func (s *state) copyFrom(other *state) {
-	copy(s.x, other.x)
+func (s *state) copyFrom(other *state) { s.set(other.x, other.phi) }
+
+func (s *state) set(x, phi []float64) {
+	copy(s.x, x)
 	s.handovers = 0
-	copy(s.phi, other.phi)
+	copy(s.phi, phi)
 	for _, f := range s.factors {
 		s.covariances[f.index].set(f, s.phi)
 	}

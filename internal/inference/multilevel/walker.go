@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"credence/internal/expression"
+	"credence/internal/fault"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 	"credence/internal/inference/truncated"
@@ -60,6 +61,10 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 		}
 	}
 	chain := w.NewChain(5 * WarmUp)
+	if !chain.measure() {
+		return nil, fault.New(fault.InfeasibleConstraints, "/constraints",
+			"the room that the inequalities leave is lost in the rounding of the coefficients: widen it, state it as an equality, or centre the columns")
+	}
 	chain.learning = true
 	_, _, err := chain.Step(ctx, rng)
 	w.start = chain.state
@@ -122,6 +127,7 @@ type WalkerChain struct {
 	room, rates, slopes []float64 // for each wall: its function's value, and its change along a line or in z
 	rootSlopes          kernel.Matrix
 	held, line          []float64
+	lastX, lastPhi      []float64 // before the sweep
 	slide               slide
 	reported            []float64
 }
@@ -140,6 +146,7 @@ func (w *Walker) NewChain(steps int) *WalkerChain {
 // Step is as Chain's.
 func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
 	for step := 0; step < c.steps && err == nil; step++ {
+		c.lastX, c.lastPhi = append(c.lastX[:0], c.x...), append(c.lastPhi[:0], c.phi...)
 		c.done++
 		for family, t := range c.trees {
 			current := c.enter(family)
@@ -147,6 +154,10 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 			c.moveScales(rng, family, c.jump(rng, current))
 			c.moveScalesBetween(rng, family)
 			c.moveEffects(rng, family)
+		}
+		if !c.measure() { // Rounding has put x past a wall, which would no longer hold it in.
+			c.set(c.lastX, c.lastPhi)
+			c.enter(len(c.trees) - 1)
 		}
 		c.before = append(c.before[:0], c.phi...)
 		err = cmp.Or(c.drawScales(rng), ctx.Err())
