@@ -1,232 +1,221 @@
 package test
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
-	"math/rand/v2"
 	"net/http"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// combination is a random model with its rows. Its seed fixes all but the unit of y.
-type combination struct {
-	model object
-	rows  []object
-}
+const regression = "/v1/regression"
 
-func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
-
-func newCombination(seed uint64, unit float64) combination {
-	rng := rand.New(rand.NewPCG(seed, 1))
-	chance := func(p float64) bool { return rng.Float64() < p }
-	c := combination{rows: make([]object, oneOf(rng, 6, 14, 40, 150))}
-	offset, groups, tau := oneOf(rng, 0, 0, 1e3), oneOf(rng, 2, 5, 25), oneOf(rng, 0, 0.3, 3)
-	for i := range c.rows {
-		x, z, f, g, h := rng.NormFloat64(), rng.Float64(), i%3, rng.IntN(groups), rng.IntN(4)
-		y := offset + x - z + float64(f)/2 + tau*(math.Sin(float64(7*g))+x*math.Cos(float64(g))/3) + float64(h)/3 + (1+float64(f)/2)*rng.NormFloat64()
-		c.rows[i] = object{"y": unit * y, "x": x, "z": z, "f": string(rune('a' + f)), "g": g, "h": fmt.Sprint("h", h), "w": 0.2 + rng.Float64(), "se": unit * (1 + z)}
-	}
-
-	fixed := oneOf(rng, "x + z + f", "x * f + z", "0 + f + x + z")
-	effects := oneOf(rng, "", "", "", "", " + (1 | g)", " + (1 + x || g)", " + (1 + x | g)", " + (1 | g) + (1 | h)", " + (1 | g/h)")
-	noise := oneOf(rng, object{}, object{}, object{"weights": "w"}, object{"sd": "se"}, object{"sd": unit}, object{"groups": "f"}, object{"groups": "f", "weights": "w"})
-	scale := func() object {
-		return oneOf(rng, object{"family": "inv_chi2", "nu": 3, "sigma2": unit * unit}, object{"family": "half_t", "nu": 2, "scale": unit},
-			object{"family": "half_normal", "scale": 3 * unit}, object{"family": "flat"}, object{"family": "fixed", "sd": unit})
-	}
-	prior, coefficients, priorUnit := object{}, object{}, unit
-	if noise["sd"] == nil && chance(0.6) {
-		prior["sigma"] = scale()
-	}
-	if noise["sd"] == nil && noise["groups"] == nil && chance(0.3) {
-		prior["relative_to_sigma"], priorUnit = true, 1
-	}
-	normal := func() object {
-		return object{"mean": unit * oneOf(rng, 0.0, 1, -4), "sd": priorUnit * oneOf(rng, 0.05, 1, 1, 20)}
-	}
-	for _, target := range []string{"x", "x + z", "f[b] - f[c]"} {
-		if chance(0.25) {
-			coefficients[target] = normal()
-		}
-	}
-	if prior["coefficients"] = coefficients; chance(0.3) {
-		prior["default"] = normal()
-	}
-	if chance(0.2) {
-		prior["hierarchical"] = object{"s": object{"coefficients": []string{"f[*]"}}}
-	}
-	if strings.Contains(effects, "| g") && chance(0.4) {
-		prior["tau"] = object{"g": scale()}
-	}
-	constraints := []string{}
-	for _, text := range []string{"x >= 0", "x <= 0", "f[c] <= f[b]", fmt.Sprintf("%g <= z <= %g", -unit/4, unit), fmt.Sprintf("x + z = %g", unit/8)} {
-		if chance(0.12) {
-			constraints = append(constraints, text)
-		}
-	}
-	if strings.Contains(effects, "x |") && chance(0.2) {
-		constraints = append(constraints, "x + x:g[*] >= 0")
-	}
-	c.model = object{"formula": "y ~ " + fixed + effects, "noise": noise, "prior": prior, "constraints": constraints}
-	return c
-}
-
-func (c combination) csv() string {
-	names := slices.Sorted(maps.Keys(c.rows[0]))
-	lines := []string{strings.Join(names, ",")}
-	for _, row := range c.rows {
-		var fields []string
-		for _, name := range names {
-			fields = append(fields, fmt.Sprint(row[name]))
-		}
-		lines = append(lines, strings.Join(fields, ","))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// checkedAt are the probabilities at which posteriors are compared. Quantiles exist however heavy the tails.
-var checkedAt = []float64{0.1, 0.5, 0.9}
-
-// ladder has those, and the bounds on each for two estimates whose effective sizes are at least leastESS.
-func ladder() (quantiles []float64) {
-	const maxZ = 6
-	for _, p := range checkedAt {
-		slack := maxZ * math.Sqrt(p*(1-p)*2/leastESS)
-		quantiles = append(quantiles, p-slack, p, p+slack)
-	}
-	return quantiles
-}
-
-const leastESS = 1000
-
-func with(parts ...object) object {
-	all := object{}
-	for _, part := range parts {
-		maps.Copy(all, part)
-	}
-	return all
-}
-
-func asked(method string, seed int) object {
-	return object{"quantiles": ladder(), "sampling": object{"draws": 8000, "seed": seed, "method": method}}
-}
-
-// margins is what is compared of a summary.
-type margins struct {
-	Method     string
-	Parameters map[string]struct {
-		Quantiles map[string]float64
-		Bulk      *float64 `json:"ess_bulk"`
-		Tail      *float64 `json:"ess_tail"`
-	}
-}
-
-func (r *reply) margins() (m margins) {
-	r.t.Helper()
-	require.NoError(r.t, json.Unmarshal(r.ok().body, &m))
-	return m
-}
-
-func (m margins) rung(name string, i int) float64 {
-	return m.Parameters[name].Quantiles[strconv.FormatFloat(ladder()[i], 'g', -1, 64)]
-}
-
-func (m margins) mixed(name string) bool {
-	p := m.Parameters[name]
-	return p.Bulk == nil || p.Tail == nil || min(*p.Bulk, *p.Tail) >= leastESS
-}
-
-// agree holds the quantiles of a parameter to the reference's bounds, or to its very figures if neither is from draws.
-func (m margins) agree(t *testing.T, what, name string, exact bool, quantile func(i int) float64) {
-	for i := 1; i < 3*len(checkedAt); i += 3 {
-		lo, hi, got := m.rung(name, i-1), m.rung(name, i+1), quantile(i)
-		rounding := 1e-5*(hi-lo) + 1e-11*(1+math.Abs(got))
-		if exact {
-			lo, hi = m.rung(name, i), m.rung(name, i)
-		}
-		if !(lo-rounding <= got && got <= hi+rounding) {
-			t.Errorf("%s: the %g quantile of %s is %g, outside [%g, %g]", what, ladder()[i], name, got, lo, hi)
-		}
-	}
-}
-
-// agreeWith takes another summary, in which y is in the given unit.
-func (m margins) agreeWith(t *testing.T, what string, other margins, unit float64) {
-	assert.ElementsMatch(t, slices.Collect(maps.Keys(m.Parameters)), slices.Collect(maps.Keys(other.Parameters)), what)
-	for name, p := range m.Parameters {
-		power := 1.0
-		if strings.HasPrefix(name, "sigma2") {
-			power = 2
-		} else if strings.HasPrefix(name, "cor[") {
-			power = 0
-		}
-		if m.mixed(name) && other.mixed(name) {
-			m.agree(t, what, name, p.Bulk == nil && other.Parameters[name].Bulk == nil, func(i int) float64 { return other.rung(name, i) / math.Pow(unit, power) })
-		}
-	}
-}
-
-// CREDENCE_TEST_COMBINATIONS gives other seeds, as "from-to".
+// CREDENCE_TEST_COMBINATIONS gives other seeds, as "from-to", and prints a line for each.
 func TestWhatHoldsOfEveryModel(t *testing.T) {
 	long(t)
-	from, to := uint64(0), uint64(12)
-	if seeds := os.Getenv("CREDENCE_TEST_COMBINATIONS"); seeds != "" {
+	from, to, seeds := uint64(0), uint64(30), os.Getenv("CREDENCE_TEST_COMBINATIONS")
+	if seeds != "" {
 		_, err := fmt.Sscanf(seeds, "%d-%d", &from, &to)
 		require.NoError(t, err)
 	}
 	shared := newClient(t)
 	for seed := from; seed < to; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { testCombination(t, &client{t, shared.url, shared.logs}, seed) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			trial := &trial{client: &client{t, shared.url, shared.logs}, g: newCombination(seed, plainUnits), seed: seed}
+			if seeds != "" {
+				defer func() {
+					fmt.Println("seed", seed, map[bool]string{true: "FAILED"}[t.Failed()], strings.Join(trial.notes, " "))
+				}()
+			}
+			trial.run()
+		})
 	}
 }
 
-func testCombination(t *testing.T, c *client, seed uint64) {
-	const route, unit = "/v1/regression", 1e-4
-	g, small := newCombination(seed, 1), newCombination(seed, unit)
-	data := func(rows []object) object { return object{"data": object{"rows": rows}} }
-	stated, err := json.Marshal(with(g.model, asked("auto", 2)))
-	require.NoError(t, err)
-	t.Logf("%d rows, %s", len(g.rows), stated)
+// trial asks for one model's posterior in several ways.
+type trial struct {
+	*client
+	g     *combination
+	seed  uint64
+	want  *outcome
+	notes []string
+}
 
-	first := c.post(route, with(g.model, data(g.rows), asked("auto", 1)))
-	shuffled := slices.Clone(g.rows)
-	rand.New(rand.NewPCG(seed, 2)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
-	others := map[string]*reply{
-		"gibbs": c.post(route, with(g.model, data(g.rows), asked("gibbs", 1))),
-		"file":  c.upload(route, "request", string(stated), "data", g.csv()),
-		"units": c.post(route, with(small.model, data(small.rows), asked("auto", 3))),
-	}
-	if others["stored"] = c.put(theModel+"?reset=true", g.model); others["stored"].status < http.StatusBadRequest {
-		for batch := range slices.Chunk(shuffled, 1+len(shuffled)/4) {
-			c.post(adding, data(batch)).ok()
-		}
-		others["stored"] = c.post(asking, asked("auto", 4))
-	}
-	if first.status != http.StatusOK {
-		require.Equal(t, http.StatusUnprocessableEntity, first.status, "%s", first.body)
-		for _, other := range others {
-			other.refused(first.status, first.at("code").(string))
-		}
-		return
-	}
+// way is one of those. Its dice give the same throws at each look.
+type way struct {
+	name string
+	ask  func(d dice, sampling object) *outcome
+}
 
-	want := first.margins()
-	for what, other := range others {
-		want.agreeWith(t, what, other.margins(), map[bool]float64{true: unit, false: 1}[what == "units"])
+func (t *trial) run() {
+	const (
+		draws      = 4000 // the default
+		falseAlarm = 1e-6 // the chance that a look fails a sound product
+		suspicion  = 5e-3 // and that it calls for a second look, which can only fail it too
+	)
+	t.t.Log(encoded(t.t, with(t.g.model(t.g.rows), t.g.query, object{"data": object{"rows": t.g.rows}})))
+	reference := way{"reference", t.askPlainly}
+	t.want = t.look(reference, 0, draws)
+	t.notes = append(t.notes, t.want.Method+t.want.Code)
+	for _, warning := range t.want.Warnings {
+		t.notes = append(t.notes, warning.Code)
 	}
-	stream := c.post(route+"/draws?format=arrow", with(g.model, data(shuffled), asked("auto", 5))).draws()
-	for name := range want.Parameters {
-		if sorted := slices.Sorted(slices.Values(stream.columns[name])); want.mixed(name) {
-			want.agree(t, "stream", name, false, func(i int) float64 { return sorted[int(ladder()[i]*float64(len(sorted)))] })
+	for i, way := range t.ways() {
+		d := t.g.compare(t.want, t.look(way, 1+i, draws))
+		if !d.exceeds(falseAlarm) && d.exceeds(suspicion) {
+			d = t.g.compare(t.look(reference, 0, 10*draws), t.look(way, 1+i, 10*draws))
+			way.name += ", at a second look"
+		}
+		if d.exceeds(falseAlarm) {
+			t.t.Errorf("%s: %s (z = %.1f)", way.name, d.what, d.z)
 		}
 	}
+}
+
+// look asks in one way, with a seed of its own, and notes the processor time that it took.
+func (t *trial) look(w way, number, draws int) *outcome {
+	spent := func() time.Duration {
+		var usage syscall.Rusage
+		require.NoError(t.t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	defer func(start time.Duration) {
+		t.notes = append(t.notes, fmt.Sprintf("%s=%dms", w.name, (spent()-start).Milliseconds()))
+	}(spent())
+	return w.ask(newDice(t.seed, uint64(100+number)), object{"draws": draws, "seed": t.seed*1e6 + uint64(draws+number)})
+}
+
+// ways lists those that apply. Of a model that needs chains, it takes only two.
+func (t *trial) ways() []way {
+	g, want := t.g, t.want
+	if want.warns("poor_convergence") { // It claims nothing to compare with, and its chains are dear.
+		return nil
+	}
+	ways := []way{{"gibbs", t.askByGibbs}, {"units", t.askInOtherUnits}, {"stream", t.askForDraws}}
+	if g.matrix == "" {
+		ways = append(ways, way{"stored", t.askStored}, way{"by", t.askByLevel})
+	}
+	correlated := strings.Contains(g.formula, "(1 + x") && !strings.Contains(g.formula, "||")
+	if g.noise["groups"] == nil && !correlated && len(g.rows) < 50 && (want.Code == "" || g.taus == nil) {
+		ways = append(ways, way{"spelled-out", t.askSpelledOut})
+	}
+	if region := want.Constraints; region != nil && region.Log != nil && *region.Log > math.Log(0.2) {
+		ways = append(ways, way{"discarding", t.askAndDiscard})
+	}
+	if want.Method == "gibbs" {
+		return someOf(newDice(t.seed, 2), 2, ways)
+	}
+	return ways
+}
+
+func checkedQuantiles() (quantiles []float64) {
+	for _, i := range checkedRungs {
+		quantiles = append(quantiles, rungAt(i))
+	}
+	return quantiles
+}
+
+func (t *trial) askPlainly(_ dice, sampling object) *outcome {
+	var ladder []float64
+	for i := 1; i < rungs; i++ {
+		ladder = append(ladder, rungAt(i))
+	}
+	o := t.postRows(regression, with(t.g.model(t.g.rows), t.g.query, object{"quantiles": ladder, "sampling": sampling}), "rows", t.g.rows).outcome(plainUnits)
+	if o.Code == "" {
+		require.Equal(t.t, []int{len(t.g.complete()), len(t.g.rows)}, []int{int(o.N), int(o.N + o.Dropped)})
+	}
+	return o
+}
+
+// postShuffled sends a request with its rows in any order and form.
+func (t *trial) postShuffled(d dice, path string, g *combination, fields object) *reply {
+	rows, form := shuffled(d, g.rows), oneOf(d, g.forms()...)
+	request := with(g.model(rows), g.query, object{"quantiles": checkedQuantiles()}, fields)
+	if path != regression && g.matrix != "" { // A draw of a prediction needs its noise.
+		delete(request, "predict")
+	}
+	t.t.Log(path, "as", form, encoded(t.t, with(request, object{"data": object{"rows": rows}})))
+	return t.postRows(path, request, form, rows)
+}
+
+func (t *trial) askByGibbs(d dice, sampling object) *outcome {
+	return t.postShuffled(d, regression, t.g, object{"sampling": with(sampling, object{"method": "gibbs"})}).outcome(plainUnits)
+}
+
+// askInOtherUnits at times selects only the fixed coefficients, which spares the work of the others.
+func (t *trial) askInOtherUnits(d dice, sampling object) *outcome {
+	g, fields := newCombination(t.seed, units{oneOf(d, 1e-30, 1e-7, 3, 1e9, 1e30), oneOf(d, 1e-20, 1e-5, 1, 1e8, 1e20)}), object{"sampling": sampling}
+	if d.chance(0.3) {
+		fields["select"] = g.names
+	}
+	o := t.postShuffled(d, regression, g, fields).outcome(g.units)
+	o.partial = fields["select"] != nil
+	return o
+}
+
+func (t *trial) askStored(d dice, sampling object) *outcome {
+	r := t.store(d, t.g)
+	if r == nil {
+		r = t.post(asking, with(t.g.query, object{"quantiles": checkedQuantiles(), "sampling": sampling}))
+	}
+	o := r.outcome(plainUnits)
+	if o.Code == "" && t.want.Code == "" {
+		require.Equal(t.t, t.want.Dropped, o.Dropped)
+	}
+	return o
+}
+
+// askByLevel mixes the rows with one of another level, whose model must not touch theirs.
+func (t *trial) askByLevel(d dice, sampling object) *outcome {
+	g := *t.g
+	g.rows = []object{with(g.rows[0], object{"part": 2.0, "f": "A", "y": 1e3})}
+	for _, row := range t.g.rows {
+		g.rows = append(g.rows, with(row, object{"part": 1.0}))
+	}
+	r := t.postShuffled(d, regression, &g, object{"by": "part", "sampling": sampling})
+	if r.status == http.StatusOK {
+		answer := r.answers()[0]
+		r = &reply{t: t.t, status: int(answer.number("status")), body: []byte(encoded(t.t, answer.at("response")))}
+	}
+	return r.outcome(plainUnits)
+}
+
+func (t *trial) askSpelledOut(d dice, sampling object) *outcome {
+	tau := t.want.PriorUsed.Tau
+	if tau == nil {
+		tau = t.g.prior["tau"].(object)
+	}
+	request := encoded(t.t, with(t.g.spelledOut(tau, d.chance(0.5)), object{"quantiles": checkedQuantiles(), "sampling": sampling}))
+	t.t.Log(request)
+	o := t.post(regression, request).outcome(plainUnits)
+	o.partial = true
+	return o
+}
+
+func (t *trial) askForDraws(d dice, sampling object) *outcome {
+	r := t.postShuffled(d, regression+"/draws?format=arrow", t.g, object{"sampling": sampling})
+	if r.status != http.StatusOK {
+		return r.outcome(plainUnits)
+	}
+	stream := r.draws()
+	t.g.requireLawful(t.t, stream)
+	o, _ := t.g.digest(stream)
+	return o
+}
+
+// askAndDiscard meets the inequalities as their definition does.
+func (t *trial) askAndDiscard(d dice, sampling object) *outcome {
+	sampling["draws"] = 2 * sampling["draws"].(int)
+	stream := t.postShuffled(d, regression+"/draws?format=arrow", t.g, object{"sampling": sampling, "constraints": t.g.pinsStated()}).draws()
+	o, share := t.g.digest(stream)
+	if share > 0 { // Otherwise the inequalities happen to leave no room, and are pins.
+		o.Constraints = new(*t.want.Constraints)
+		o.Constraints.Log, o.Constraints.Error = new(math.Log(share)), new(math.Sqrt((1-share+o.variance())*o.variance()))
+	}
+	return o
 }

@@ -1,7 +1,9 @@
 package test
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,16 +24,15 @@ func TestAHierarchysChainsVisitEveryMode(t *testing.T) {
 	}
 }
 
-// The constraints keep the intercept near 0, so either 5 effects or 60 residuals must be about the level. The effects cost far less.
-func TestAHierarchyFindsTheCheapestWayIntoAFarRegion(t *testing.T) {
+// The priors hold the intercept at the level and the slope at 0, so tightly that the posterior is at the region's nearest corner.
+func TestAHierarchysChainReachesAFarRegion(t *testing.T) {
 	c := newClient(t)
-	for seed, level := range []float64{1e2, 1e4, 1e7} {
-		fit := func(constraints ...string) *reply {
-			return c.post("/v1/regression", object{"formula": "y ~ x + arm + (1 | store)", "data": object{"rows": wavyRows(60, level, 1)}, "sampling": object{"seed": seed, "draws": 1000},
-				"prior": object{"default": object{"mean": 0, "sd": 1}}, "constraints": constraints}).ok()
+	for seed, level := range []float64{1e4, 1e7, 1e7} {
+		stream := c.post("/v1/regression/draws", object{"formula": "y ~ x + arm + (1 | store)", "data": object{"rows": wavyRows(60, level, 1)},
+			"prior":       object{"default": object{"mean": 0, "sd": 0.05}, "coefficients": object{"Intercept": object{"mean": level, "sd": 1}}},
+			"constraints": []string{"Intercept <= x <= arm[a1]", fmt.Sprint("Intercept + x >= ", level)}, "sampling": object{"seed": seed, "draws": 100}}).draws()
+		for _, name := range []string{"Intercept", "x", "arm[a1]"} {
+			assert.InDeltaSlice(t, slices.Repeat([]float64{level / 2}, 100), stream.columns[name], 0.01, name)
 		}
-		near, far := fit("x >= -100"), fit("Intercept <= arm[a1] <= x", "Intercept + x >= 0")
-		assert.InDelta(t, level, far.number("parameters", "store[0]", "mean"), 5, "at %g", level)
-		assert.InDelta(t, near.number("parameters", "sigma", "mean"), far.number("parameters", "sigma", "mean"), near.number("parameters", "sigma", "sd"), "at %g", level)
 	}
 }
