@@ -144,6 +144,9 @@ func (f *File) used(uses map[string]Use) ([]usedColumn, error) {
 // mostReaders bounds the chunks in memory. They are cut one at a time, so more readers would mostly wait.
 const mostReaders = 12
 
+// spareReaders keep the cores busy while one reader waits for the network, and another for its turn.
+const spareReaders = 2
+
 // Read decodes the used columns in chunks, in parallel. It gives each chunk to
 // work, and then calls the functions that work returns one at a time, in the
 // file's order. A chunk's table lasts until then. The error is that of the earliest chunk.
@@ -156,7 +159,7 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 		return err
 	}
 	rows, failed := 0, false
-	err = parallel.Pipe(ctx, min(runtime.GOMAXPROCS(0), mostReaders), func() func() parallel.Task {
+	err = parallel.Pipe(ctx, min(runtime.GOMAXPROCS(0)+spareReaders, mostReaders), func() func() parallel.Task {
 		var scratch bytes.Buffer
 		var t *Table
 		var columns []*column
