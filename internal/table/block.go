@@ -22,6 +22,8 @@ type block struct {
 	table   *Table
 	columns []*column
 	survey  survey
+	runs    []int // how many columns of numbers stand side by side in the file, from each used one on
+	numbers []float64
 }
 
 func (b *block) commit() { b.reader.survey.add(&b.survey) }
@@ -35,6 +37,7 @@ func (b *block) fill(t *Table, columns []*column) error {
 			c.kinds = number // even if the block has only a stray word
 		}
 	}
+	b.findRuns()
 	var last []byte
 	for rest := b.text; len(rest) > 0; {
 		var record []byte
@@ -55,18 +58,34 @@ func (b *block) fill(t *Table, columns []*column) error {
 	return nil
 }
 
+func (b *block) findRuns() {
+	used := b.reader.used
+	b.runs, b.numbers = make([]int, len(used)), make([]float64, len(used))
+	for j := range slices.Backward(used) {
+		if b.types[j] != numberType {
+			continue
+		}
+		if b.runs[j] = 1; j+1 < len(used) && used[j+1].index == used[j].index+1 {
+			b.runs[j] += b.runs[j+1]
+		}
+	}
+}
+
 // addPlain is the fast path of addFields. It reads plain decimals where they stand.
 // If it finds a fault, or a field that needs decoding, it adds nothing and returns false.
 func (b *block) addPlain(record []byte) bool {
 	delimiter, mark, used := b.splitter.delimiter, b.survey.sureMark(b.splitter.delimiter), b.reader.used
 	at, index, j := 0, 0, 0
-	roomy := record[:min(len(record)+8, cap(record))] // The line's end stops a number, so the room is only for wider loads.
+	roomy := record[:min(len(record)+decimal.Room, cap(record))] // The line's end stops a run, so the room is only for wider loads.
 	for ; at <= len(record); index++ {
 		isUsed := j < len(used) && used[j].index == index
-		if isUsed && b.types[j] == numberType && b.columns[j].words == nil {
-			if value, end := decimal.Plain(roomy, at, mark); end > at && (end == len(record) || record[end] == delimiter) {
-				c := b.columns[j]
-				c.values, c.kinds, at, j = append(c.values, value), c.kinds|number, end+1, j+1
+		if isUsed && b.runs[j] > 0 {
+			count, next, end := decimal.Run(b.numbers[:b.runs[j]], roomy, at, mark, delimiter)
+			if end > next && end == len(record) {
+				count, next = count+1, end+1
+			}
+			if b.addNumbers(b.columns[j:j+count]); count > 0 {
+				at, index, j = next, index+count-1, j+count
 				continue
 			}
 		}
@@ -89,6 +108,15 @@ func (b *block) addPlain(record []byte) bool {
 		c.values, c.words = c.values[:b.table.rows], c.words[:min(len(c.words), b.table.rows)]
 	}
 	return false
+}
+
+func (b *block) addNumbers(columns []*column) {
+	for i, value := range b.numbers[:len(columns)] {
+		c := columns[i]
+		if c.values, c.kinds = append(c.values, value), c.kinds|number; c.words != nil {
+			c.words = append(c.words, noWord)
+		}
+	}
 }
 
 // addFields adds a row. It may have more or fewer cells than the header, if the difference is empty.

@@ -37,7 +37,7 @@ func (s *splitter) cut(text []byte) (record, rest []byte, end ending) {
 		for at <= lineEnd {
 			quote := bytes.IndexByte(text[at:lineEnd], '"')
 			if quote < 0 {
-				return bytes.TrimRight(text[:lineEnd], " \r"), text[min(lineEnd+1, len(text)):], end
+				return trimEnd(text[:lineEnd]), text[min(lineEnd+1, len(text)):], end
 			}
 			at += quote + 1
 			if before := bytes.TrimRight(text[:at-1], " "); len(before) > 0 && before[len(before)-1] != s.delimiter {
@@ -51,6 +51,13 @@ func (s *splitter) cut(text []byte) (record, rest []byte, end ending) {
 			return text[:at], nil, runaway
 		}
 	}
+}
+
+func trimEnd(line []byte) []byte {
+	if len(line) > 0 && line[len(line)-1] > ' ' {
+		return line
+	}
+	return bytes.TrimRight(line, " \r")
 }
 
 // closeQuotes returns the place after the first quote from text[at] on that is not doubled, or −1.

@@ -74,19 +74,13 @@ func (s *scanner) number() (value float64, literal []byte) {
 	return value, s.json[start:s.at]
 }
 
-// plainNumbers appends the short decimals that an array starts with, which mostly leaves little for slower readers.
+// plainNumbers appends, within capacity, the short decimals that an array starts with, which mostly leaves little for slower readers.
 func (s *scanner) plainNumbers(values []float64) []float64 {
-	for json := s.json; ; {
-		at := s.at
-		for json[at] <= ' ' {
-			at++
-		}
-		value, end := decimal.Plain(json, at, '.')
-		if end == at || json[end] != ',' {
-			return values
-		}
-		values, s.at = append(values, value), end+1
+	for count := 1; count > 0; values = values[:len(values)+count] {
+		s.peek()
+		count, s.at, _ = decimal.Run(values[len(values):cap(values)], s.json, s.at, '.', ',')
 	}
+	return values
 }
 
 // text reads the string that peek found. The result lasts until the next call.
