@@ -12,71 +12,54 @@ const mostDigits = 19
 
 var powersOfTen = [mostDigits]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
-// Room is how much text from a number's start on lets Run read it in place.
-const Room = 48
-
-// Run reads numbers of the commonest form, such as -12.5, from s[at] on. It puts in dst those that the delimiter follows, and
-// returns their count and the place after them. If there is room, and a number that ends otherwise stands there, that comes next
-// in dst and end is past it; else end is next. Too many digits make no such number, as do those of a whole part that may round.
-func Run(dst []float64, s []byte, at int, mark, delimiter byte) (count, next, end int) {
-	const exactDigits = 15
-	if mark == 0 {
-		mark = never
+// Plain reads a number of the commonest form, such as -12.5, from s[at] on, and returns where it ends. If there is none,
+// or it has too many digits to be read quickly, that is at. So it is for a whole part that a float may not hold exactly.
+func Plain(s []byte, at int, mark byte) (value float64, end int) {
+	if at >= len(s) {
+		return 0, at
 	}
-	var tail [Room]byte
-	for count = range dst {
-		text := &tail
-		if at+Room <= len(s) {
-			text = (*[Room]byte)(s[at : at+Room])
-		} else {
-			clear(tail[copy(tail[:], s[at:]):])
-		}
-		var negative, mantissa uint64 // The sign is applied without a branch, since it cannot be predicted.
-		if text[0] == '-' {
-			negative = 1
-		}
-		i := negative
-		for ; i <= exactDigits+1 && text[i]-'0' <= 9; i++ {
-			mantissa = mantissa*10 + uint64(text[i]-'0')
-		}
-		digits, decimals := i-negative, uint64(0)
-		if digits-1 >= exactDigits {
-			return count, at, at
-		}
-		if text[i&31] == mark {
-			i++
-			for taken := uint64(8); taken == 8 && i < Room-8; i += taken { // Decimals are many, and their count varies.
-				word := binary.LittleEndian.Uint64(text[i:i+8]) ^ zeros
-				taken = uint64(bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080)) >> 3
-				half := (32 - 4*taken) & 63
-				mantissa, decimals = mantissa*uint64(powersOfTen[taken])+gather(word<<half<<half), decimals+taken
+	var negative int // 0 or 1, and applied without a branch, since signs cannot be predicted
+	if s[at] == '-' {
+		negative = 1
+	}
+	var mantissa uint64
+	for end = at + negative; end < len(s) && s[end]-'0' <= 9; end++ {
+		mantissa = mantissa*10 + uint64(s[end]-'0')
+	}
+	digits, decimals := end-at-negative, 0
+	if end < len(s) && s[end] == mark && mark != 0 {
+		start := end + 1
+		for end = start; ; { // Decimals are many, and their count varies, so they are taken eight at a time.
+			word := load(s, end) ^ zeros
+			count := bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080) >> 3
+			mantissa = mantissa*uint64(powersOfTen[count]) + gather(word<<((32-4*count)&63)<<((32-4*count)&63))
+			if end += count; count < 8 {
+				break
 			}
 		}
-		var value float64
-		switch {
-		case decimals >= mostDigits || digits+decimals > mostDigits:
-			return count, at, at
-		case mantissa <= 1<<53: // Both are exact as floats, so the division rounds once.
-			value = float64(int64(mantissa)) / float64(powersOfTen[decimals])
-		default:
-			value = quotient(mantissa, powersOfTen[decimals])
-		}
-		if dst[count] = math.Float64frombits(math.Float64bits(value) | negative<<63); text[i&31] != delimiter {
-			return count, at, at + int(i)
-		}
-		at += int(i) + 1
+		decimals = end - start
 	}
-	return len(dst), at, at
+	const exactDigits = 15
+	switch {
+	case digits == 0 || digits > exactDigits || digits+decimals > mostDigits:
+		return 0, at
+	case mantissa <= 1<<53: // Both are exact as floats, so the division rounds once.
+		value = float64(int64(mantissa)) / float64(powersOfTen[decimals])
+	default:
+		value = quotient(mantissa, powersOfTen[decimals])
+	}
+	return math.Float64frombits(math.Float64bits(value) | uint64(negative)<<63), end
 }
 
-// never is a byte that cannot follow a number.
-const never = '0'
-
-// Plain reads one number as Run does, and returns where it ends. If there is none, that is at.
-func Plain(s []byte, at int, mark byte) (value float64, end int) {
-	var one [1]float64
-	_, _, end = Run(one[:], s, at, mark, never)
-	return one[0], end
+// load returns the eight bytes from s[at] on, the first lowest, with 0 for those past the end.
+func load(s []byte, at int) (word uint64) {
+	if at+8 <= len(s) {
+		return binary.LittleEndian.Uint64(s[at:])
+	}
+	for i, c := range s[at:] {
+		word |= uint64(c) << (8 * i)
+	}
+	return word
 }
 
 // gather undoes spread: it joins neighbouring digits, then pairs, then fours.

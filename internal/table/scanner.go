@@ -74,13 +74,12 @@ func (s *scanner) number() (value float64, literal []byte) {
 	return value, s.json[start:s.at]
 }
 
-// plainNumbers appends, within capacity, the short decimals that an array starts with, which mostly leaves little for slower readers.
+// plainNumbers fills an empty slice, within its capacity, with the short decimals that an array starts with, which mostly leaves little for slower readers.
 func (s *scanner) plainNumbers(values []float64) []float64 {
-	for count := 1; count > 0; values = values[:len(values)+count] {
-		s.peek()
-		count, s.at, _ = decimal.Run(values[len(values):cap(values)], s.json, s.at, '.', ',')
-	}
-	return values
+	s.peek()
+	count, next, _ := decimal.Run(values[:cap(values)], s.json, s.at, '.', ',')
+	s.at = next
+	return values[:count]
 }
 
 // text reads the string that peek found. The result lasts until the next call.
