@@ -31,19 +31,22 @@ type explorer struct {
 
 // explore finds the peaks, where that is possible and cheap beside the draws to come.
 func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, density func() float64) peaks {
-	const negligibleCost, share, firstPeak = 3e7, 0.1, 200 // The last is the calls for each scale.
-	calls := max(negligibleCost, share*float64(draws)*s.SweepCost()) / s.families[0].cost()
-	if !s.Nested() || len(s.unknown) == 0 || calls < 2*firstPeak*float64(len(s.unknown)) {
+	const negligibleCost, share = 2e7, 0.1
+	if !s.Nested() {
 		return nil
 	}
-	return s.findPeaks(ctx, rng, density, calls)
+	return s.findPeaks(ctx, rng, density, max(negligibleCost, share*float64(draws)*s.SweepCost())/s.families[0].cost())
 }
 
 // findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
 // that this scale is huge and takes up all the misfit, or that it is tiny and the others must.
-// It stops at about the given number of calls of density, and leaves the state on the greatest peak.
+// It stops at about the given number of calls of density, and leaves the state on the greatest peak; with too few it does nothing.
 func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
 	const most, unexplained, negligible = 8, 3, 12
+	const firstPeak = 200 // the calls that it takes, for each scale
+	if len(s.unknown) == 0 || calls < firstPeak*float64(len(s.unknown)) {
+		return nil
+	}
 	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
 	e.add()
 	for _, by := range []float64{20, -10} {

@@ -60,9 +60,8 @@ func (s *Sampler) Within(ctx context.Context, rng *random.Stream, functions []ex
 		}
 		return log + logProbability
 	}
-	if density(); len(s.unknown) > 0 {
-		within.peaks = state.findPeaks(ctx, rng, density, calls)
-	}
+	density()
+	within.peaks = state.findPeaks(ctx, rng, density, calls)
 	state.trees[0].solve(state.x, state.z)
 	return within, state.x, state.trees[0].root
 }
