@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +42,8 @@ func columnsOf(rows []object) map[string][]any {
 }
 
 // postRows sends a request with rows in the given form.
-func (c *client) postRows(path string, request object, form string, rows []object) *reply {
+func (t *trial) postRows(path string, request object, form string, rows []object) *reply {
+	c := t.client
 	c.t.Helper()
 	var data object
 	switch form {
@@ -50,7 +52,7 @@ func (c *client) postRows(path string, request object, form string, rows []objec
 	case "columns":
 		data = object{"columns": columnsOf(rows)}
 	case "moments":
-		data = object{"moments": momentsOfRows(rows)}
+		data = object{"moments": t.g.moments(rows)}
 	default:
 		parts := []string{"request", encoded(c.t, request), "data", fileOf(c.t, form, rows)}
 		if len(request) == 0 {
@@ -101,16 +103,16 @@ func fileOf(tb testing.TB, form string, rows []object) string {
 	return file.String()
 }
 
-// momentsOfRows averages the columns that formulas use only linearly, and groups by the others.
-func momentsOfRows(rows []object) object {
-	names := []string{"y", "x", "o"}
+// moments averages the columns that formulas use only linearly, and groups by the others that the model uses.
+func (c *combination) moments(rows []object) object {
+	names, used := []string{"y", "x", "o"}, regexp.MustCompile(`\w+`).FindAllString(fmt.Sprint(c.formula, " part ", c.noise), -1)
 	values, levels := map[string][]float64{}, map[string]object{}
 	for _, row := range rows {
 		if row["y"] == nil {
 			continue
 		}
 		own := maps.Clone(row)
-		maps.DeleteFunc(own, func(name string, _ any) bool { return name == "t" || slices.Contains(names, name) })
+		maps.DeleteFunc(own, func(name string, _ any) bool { return !slices.Contains(used, name) || slices.Contains(names, name) })
 		key := fmt.Sprint(own)
 		for _, name := range names {
 			values[key], levels[key] = append(values[key], row[name].(float64)), own
@@ -144,7 +146,8 @@ func rowsOf(m mat.Matrix) [][]float64 {
 }
 
 // store defines a model, and adds its rows in batches of any size, order and form. It returns the first refusal, if any.
-func (c *client) store(d dice, g *combination) *reply {
+func (t *trial) store(d dice) *reply {
+	c, g := t.client, t.g
 	c.t.Helper()
 	c.call(http.MethodDelete, theModel, nil)
 	if r := c.put(theModel, g.model(nil)); r.status != http.StatusCreated {
@@ -156,7 +159,7 @@ func (c *client) store(d dice, g *combination) *reply {
 		if slices.ContainsFunc(batch, func(row object) bool { return row["y"] == nil }) { // Moments would not count it.
 			form = oneOf(d, tableForms...)
 		}
-		if r := c.postRows(adding, nil, form, batch); r.status != http.StatusOK {
+		if r := t.postRows(adding, nil, form, batch); r.status != http.StatusOK {
 			return r
 		}
 		rows = rows[size:]

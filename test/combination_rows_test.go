@@ -151,6 +151,13 @@ func (c *combination) drawRows(d dice) {
 func (c *combination) drawPredictors(d dice) {
 	c.rows = make([]object, oneOf(d, 3, 5, 8, 14, 14, 25, 40, 40, 120))
 	groups, skewed, tinyLevel, coarse := oneOf(d, 1, 2, 3, 5, 5, 12), d.chance(0.3), d.chance(0.15), d.chance(0.4)
+	others := 4
+	if d.chance(0.04) { // enough for the data to settle each σ, or for the sparse methods
+		c.rows = make([]object, 300)
+		if c.taus != nil {
+			groups, others = oneOf(d, 40, 150), 30
+		}
+	}
 	shift, apart, weightRange := oneOf(d, 0, 0, 0, 0, 5, 1e4), oneOf(d, 1, 1, 1, 1, 1, 1, 1, 1e-2, 1e-5, 0), oneOf(d, 2.0, 2, 2, 100)
 	for i := range c.rows {
 		x, z, f, g := d.NormFloat64(), d.Float64(), i%3, d.IntN(groups)
@@ -167,7 +174,7 @@ func (c *combination) drawPredictors(d dice) {
 			g = d.IntN(1 + g)
 		}
 		c.rows[i] = object{"t": float64(i), "x": shift + x, "z": z, "f": string(rune('a' + f)), "k": float64(8 + i%6), "g": float64(7 + g),
-			"h": fmt.Sprint("h", d.IntN(4)), "o": d.NormFloat64(), "w": math.Pow(weightRange, float64(d.IntN(3)-1)), "se": oneOf(d, 0.5, 1, 2)}
+			"h": fmt.Sprint("h", d.IntN(others)), "o": d.NormFloat64(), "w": math.Pow(weightRange, float64(d.IntN(3)-1)), "se": oneOf(d, 0.5, 1, 2)}
 	}
 	if c.condition = 1 + shift; apart > 0 {
 		c.condition = max(c.condition, 10) / apart

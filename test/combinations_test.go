@@ -29,7 +29,7 @@ func TestWhatHoldsOfEveryModel(t *testing.T) {
 			trial := &trial{client: &client{t, shared.url, shared.logs}, g: newCombination(seed, plainUnits), seed: seed}
 			if seeds != "" {
 				defer func() {
-					fmt.Println("seed", seed, map[bool]string{true: "FAILED"}[t.Failed()], strings.Join(trial.notes, " "))
+					fmt.Println("seed", seed, strings.Join(trial.notes, " "))
 				}()
 			}
 			trial.run()
@@ -120,12 +120,14 @@ func checkedQuantiles() (quantiles []float64) {
 	return quantiles
 }
 
-func (t *trial) askPlainly(_ dice, sampling object) *outcome {
+// askPlainly at times asks for a check and an explanation too, which must only not fail.
+func (t *trial) askPlainly(d dice, sampling object) *outcome {
 	var ladder []float64
 	for i := 1; i < rungs; i++ {
 		ladder = append(ladder, rungAt(i))
 	}
-	o := t.postRows(regression, with(t.g.model(t.g.rows), t.g.query, object{"quantiles": ladder, "sampling": sampling}), "rows", t.g.rows).outcome(plainUnits)
+	fields := oneOf(d, object{}, object{}, object{}, object{}, object{"explain": true}, object{"check": object{}})
+	o := t.postRows(regression, with(t.g.model(t.g.rows), t.g.query, fields, object{"quantiles": ladder, "sampling": sampling}), "rows", t.g.rows).outcome(plainUnits)
 	if o.Code == "" {
 		require.Equal(t.t, []int{len(t.g.complete()), len(t.g.rows)}, []int{int(o.N), int(o.N + o.Dropped)})
 	}
@@ -159,7 +161,7 @@ func (t *trial) askInOtherUnits(d dice, sampling object) *outcome {
 }
 
 func (t *trial) askStored(d dice, sampling object) *outcome {
-	r := t.store(d, t.g)
+	r := t.store(d)
 	if r == nil {
 		r = t.post(asking, with(t.g.query, object{"quantiles": checkedQuantiles(), "sampling": sampling}))
 	}
