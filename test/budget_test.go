@@ -46,17 +46,30 @@ func TestStalledReaderHoldsMemoryButNoTurn(t *testing.T) {
 	c.awaitMetric(reservedMemory, 0)
 }
 
-func TestBusyServerAnswersLightRequests(t *testing.T) {
-	c := newClient(t, "--heavy-requests=1", "--queue-timeout=1ms")
-	// A summary holds its turn throughout, and this one lasts until the test ends.
+// holdTurn starts a summary, which holds its turn throughout. It lasts for so many seconds, or until the test ends.
+func (c *client) holdTurn(seconds string) {
+	t := c.t
 	slow := lineWith(`"sampling": {"method": "gibbs", "draws": 1e6}, "derived": {` + manyDerived(1000) + `}`)
 	go func() {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url+"/v1/regression", strings.NewReader(slow))
+		request.Header.Set("Credence-Deadline", seconds)
 		if response, err := http.DefaultClient.Do(request); err == nil {
 			_ = response.Body.Close()
 		}
 	}()
 	c.awaitMetric("credence_heavy_requests", 1)
+}
+
+func TestAWaitForATurnIsNotTheCallersStall(t *testing.T) {
+	long(t)
+	c := newClient(t, "--heavy-requests=1", "--queue-timeout=30s", "--stall-timeout=700ms")
+	c.holdTurn("1.2")
+	c.upload("/v1/regression", "formula", "y ~ x", "data", "x,y\n"+strings.Repeat("1,2\n2,1\n3,5\n", 200_000)).ok()
+}
+
+func TestBusyServerAnswersLightRequests(t *testing.T) {
+	c := newClient(t, "--heavy-requests=1", "--queue-timeout=1ms")
+	c.holdTurn("100")
 	busy := c.post("/v1/regression", lineWith(largeSummary)).refused(http.StatusServiceUnavailable, "service_unavailable")
 	assert.NotEmpty(t, busy.header.Get("Retry-After"))
 	c.post("/v1/regression", lineWith(`"sampling": {"method": "gibbs"}`)).ok()

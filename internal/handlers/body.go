@@ -103,7 +103,7 @@ func readReserving(b *bytes.Buffer, r io.Reader, expected int64, account *limit.
 
 // body returns the body as it is sent, up to a limit. One that is cut short is a fault of the given kind.
 func (x *exchange) body(most int64, setting string, cutShort fault.Kind) (io.Reader, error) {
-	return limit.Reader(&patientBody{exchange: x, cutShort: cutShort}, most, setting),
+	return limit.Reader(&patientBody{exchange: x, cutShort: cutShort, ended: x.r.ContentLength == 0}, most, setting),
 		limit.Check(float64(x.r.ContentLength), most, setting, "bytes", "")
 }
 
@@ -126,11 +126,16 @@ type patientBody struct {
 	cutShort fault.Kind
 	bytes    int64
 	waited   time.Duration
+	ended    bool
 }
 
 func (b *patientBody) Read(p []byte) (int, error) {
 	const stalls, leastRate = 10, 64 << 10 // After so many stalls' worth of waiting, a body must keep up so many bytes a second.
+	if b.ended { // A deadline would now fall on net/http's watch for a hang-up, and cancel the request.
+		return 0, io.EOF
+	}
 	start := time.Now()
+	b.awaitBody(start)
 	b.limits.Account.Pause()
 	n, err := b.r.Body.Read(p)
 	b.limits.Account.Resume()
@@ -138,20 +143,23 @@ func (b *patientBody) Read(p []byte) (int, error) {
 	switch b.bytes += int64(n); {
 	case err == nil && b.waited.Seconds() > stalls*b.stallTimeout.Seconds()+float64(b.bytes)/leastRate:
 		err = refusal(http.StatusRequestTimeout, "only %d bytes of the body came in %v: send it faster", b.bytes, b.waited.Round(time.Millisecond))
-	case err == nil:
-		b.awaitBody()
+	case err == nil || errors.Is(err, io.EOF):
+		b.ended = err != nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = refusal(http.StatusRequestTimeout, "nothing more of the body came for %v: send it without pausing", b.stallTimeout)
-	case !errors.Is(err, io.EOF):
+	default:
 		err = fault.New(b.cutShort, "", "the body was cut short after %d bytes: send all of it", b.bytes)
 	}
 	return n, err
 }
 
-// awaitBody bounds the wait for more of the body, be it ours or that of
-// net/http, which discards what we leave. The deadline lapses when the body ends.
-func (x *exchange) awaitBody() {
-	_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(x.stallTimeout)) // as in write
+// awaitBody bounds the wait from now on for more of the body, be it ours or that of net/http, which discards what we leave.
+// The deadline lapses when the body ends. One that is still fresh is left alone.
+func (x *exchange) awaitBody(now time.Time) {
+	if now.Sub(x.awaited) > x.stallTimeout/100 {
+		x.awaited = now
+		_ = http.NewResponseController(x.w).SetReadDeadline(now.Add(x.stallTimeout)) // as in write
+	}
 }
 
 func checkIsJSON(header http.Header) error {

@@ -31,6 +31,7 @@ type exchange struct {
 	wantsRows    bool         // the reply shows an upload's rows, which folding would lose
 	limits       limit.Limits // with the request's account
 	deadline     deadline
+	awaited      time.Time // when the wait for more of the body was last bounded
 	received     time.Time // when a JSON body had all come
 
 	status  int                  // 0 until the reply has begun
@@ -52,7 +53,7 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 		x := &exchange{w: w, r: r, stallTimeout: s.settings.StallTimeout, limits: s.settings.Limits, deadline: s.deadline}
 		x.limits.Account = s.budget.Open(r.Context())
 		if r.ContentLength != 0 {
-			x.awaitBody()
+			x.awaitBody(start)
 		}
 		s.metrics.inFlight.Inc()
 		defer s.metrics.inFlight.Dec()

@@ -89,12 +89,16 @@ type reservingFile struct {
 	io.Reader
 	account *limit.Account
 	bytes   int
+	covered int
 }
 
 func (f *reservingFile) Read(p []byte) (int, error) {
 	const perByte, perCore, mostCores = 8, 16 << 20, 12
-	if err := f.account.Reserve(float64(min(perByte*f.bytes, perCore*min(runtime.GOMAXPROCS(0), mostCores))), "file", ""); err != nil {
-		return 0, err
+	if need := perByte * f.bytes; need > f.covered {
+		f.covered = 2 * need // Each step may wait, so they are few.
+		if err := f.account.Reserve(float64(min(f.covered, perCore*min(runtime.GOMAXPROCS(0), mostCores))), "file", ""); err != nil {
+			return 0, err
+		}
 	}
 	n, err := f.Reader.Read(p)
 	f.bytes += n
