@@ -36,3 +36,14 @@ func TestAHierarchysChainReachesAFarRegion(t *testing.T) {
 		}
 	}
 }
+
+// With no data to go by, the prior's own chain must start in the prior's units.
+func TestARegionsPriorProbabilityIsFreeOfUnits(t *testing.T) {
+	c := newClient(t)
+	for _, unit := range []float64{1e-30, 1, 1e30} {
+		r := c.post("/v1/regression", object{"data": object{"x": [][]float64{{1, 0}, {0, 1}}, "y": []float64{unit, 2 * unit}}, "noise": object{"sd": unit},
+			"prior":       object{"hierarchical": object{"s": object{"coefficients": []string{"x1", "x2"}, "mu": object{"mean": 0, "sd": 1e3 * unit}}}},
+			"constraints": []string{"x1 <= x2"}, "sampling": object{"seed": 1}}).ok()
+		assert.InDelta(t, 0.5, r.number("constraints", "prior_probability"), 5*0.02*0.5, "in units of %g", unit)
+	}
+}

@@ -75,10 +75,14 @@ func (s *system) addSpreads(m *Model) (known []kernel.Matrix) {
 		}
 		b.count += d.sparse
 		variance := noise * noise / d.information // of one effect's own estimate
-		if !(variance > 1e-200 && variance < 1e200) {
-			variance = 1
+		switch {
+		case variance > 1e-200 && variance < 1e200:
+			b.tau = d.Prior.mode(4, 4*variance)
+		case isProper(d.Prior): // With no data, only it knows the units.
+			b.tau = d.Prior.mode(0, 0)
+		default:
+			b.tau = d.Prior.mode(4, 4)
 		}
-		b.tau = d.Prior.mode(4, 4*variance)
 		s.blocks = append(s.blocks, b)
 	}
 	return known
