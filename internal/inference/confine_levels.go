@@ -26,11 +26,19 @@ func (h *levels) wallsOverX(constraints []Constraint) []expression.Linear {
 	return walls
 }
 
+// drawCost is that of a draw without the walls.
+func (h *levels) drawCost() float64 {
+	if h.chains != nil {
+		return h.chains.Cost()
+	}
+	return h.sparse.SweepCost()
+}
+
 // amongLevels picks between discarding whole draws and a chain that stays in the region.
 func (c *chooser) amongLevels(ctx context.Context, h *levels) (err error) {
 	const ample, leastTrial, mostKept = 0.3, 40, 400
 	walls, source := h.wallsOverX(c.walls.standing), h.newSource()
-	cost, margins := h.sparse.SweepCost()+10*float64(len(walls)), make([][]float64, len(walls))
+	cost, margins := h.drawCost()+10*float64(len(walls)), make([][]float64, len(walls))
 	rate, err := c.tryRejection(cost, func(proposals int) (accepted, proposed int, err error) {
 		for ; proposed < max(proposals/4, leastTrial); proposed++ {
 			x, _, err := source.Step(ctx, c.rng)
@@ -117,7 +125,7 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 
 	// Walls on γ alone may make a narrow or oblique region, which the axes of its own spread suit.
 	// Even one does where the data press against it.
-	var directions kernel.Matrix
+	var directions, alongWalls kernel.Matrix
 	if in := c.inequalities; in != nil {
 		region, f, err := in.place(ctx, newFrame(nil, root), 1)
 		if err != nil {
@@ -128,8 +136,9 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 			return nil, err
 		}
 		directions = f.moved(centre.NewWalk(truncated.Rounded).Coordinates()).root.Transpose()
+		alongWalls = f.moved(centre.NewWalk(truncated.AlongWalls).Coordinates()).root.Transpose()
 	}
-	return chains.NewWalker(ctx, c.rng, walls, x, directions)
+	return chains.NewWalker(ctx, c.rng, walls, x, directions, alongWalls)
 }
 
 // denseSampler draws just the system's coefficients and scales, by which a pilot judges a chain.
@@ -155,7 +164,10 @@ func (s *denseSampler) Fill(ctx context.Context, rng *random.Stream, dst kernel.
 // of one, as the mean of its normal probability given the scales, and of several by counting.
 func (h *levels) probability(ctx context.Context, constraints []Constraint, effort truncated.Effort) (Estimate, error) {
 	const runs, shortest, longest = 8, 25, 800
-	walls, cost := h.wallsOverX(constraints), h.sparse.SweepCost()
+	walls, cost := h.wallsOverX(constraints), h.drawCost()
+	if len(walls) == 1 {
+		cost = max(cost, h.sparse.SweepCost()) // Its normal takes a factorisation.
+	}
 	if h.given != nil && h.given.scale != nil && len(walls) == 1 {
 		if e, err := h.given.probability(ctx, walls[0]); err != nil || e != outOfReach {
 			return e, err

@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -47,6 +48,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 		"three columns": {study{rows: 12, fixed: []float64{2, 1, 1}, noise: unknown, terms: termsOf(inTurn("a", 3, tScale, normalScale, invChi2Scale).jointly())}, "nested"},
 		"nested":        {study{rows: 12, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 3, normalScale), inTurn("ab", 6, tScale))}, "nested"},
 		"a set":         {study{rows: 8, fixed: set, noise: unknown, set: &tScale}, "nested"},
+		"signs in sets": {study{rows: 20, fixed: twoSets(), noise: unknown, set: &tScale, other: &normalScale, walls: eachLevel("b1%d >= 0", 4)}, ""},
 		"crossed":       {study{rows: 44, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 22, tScale), across(22, normalScale))}, "crossed"},
 		"constrained":   {study{rows: 8, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 4, tScale)), walls: eachLevel("b0 + a[%d] <= 0", 4)}, "nested"},
 	} {
@@ -64,7 +66,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 					tr = tc.simulate(t, rng)
 				}
 				p := fit(t, tr.model, Options{Seed: replicate})
-				require.Equal(t, tc.path, pathOf(p))
+				require.Equal(t, cmp.Or(tc.path, pathOf(p)), pathOf(p))
 				sampler := p.NewSampler(0)
 				if tc.walls != nil {
 					sampler = walkerOf(t, p)

@@ -140,7 +140,7 @@ func newCovarianceOracle(tr *trial, probes []probe) *covarianceOracle {
 		stated.Set(i, len(tr.fixed)+i, prior.SD)
 	}
 	for j, sd := range tr.fixed {
-		for i := 0; sd != inSet && i < size; i++ {
+		for i := 0; sd >= 0 && i < size; i++ {
 			if o.offsets[i] -= fixedMean * functions.At(i, j); sd == flatSD {
 				flat.Set(i, j, vague*functions.At(i, j))
 			} else {

@@ -23,6 +23,7 @@ type study struct {
 	noise    []Spread  // the groups share the rows equally
 	terms    []varying
 	set      *Spread // its members are the fixed coefficients that are marked inSet
+	other    *Spread // a second set, whose mean comes before mu
 	xMean    float64 // the slopes' columns are N(xMean + ½, 1)
 	gap      float64 // is added to y, unknown to the prior
 	weighted bool
@@ -36,6 +37,7 @@ const (
 	fixedMean = 0.3
 	flatSD    = math.MaxFloat64
 	inSet     = -1
+	inOther   = -2
 )
 
 // varying is a grouping whose columns are the first few fixed ones. Its effects are a[0], …, and then b1:a[0], ….
@@ -51,6 +53,11 @@ type varying struct {
 type belief struct {
 	equation string
 	sd       float64
+}
+
+// twoSets is the fixed coefficients of a study with two sets, which have so many members in all that chains scan them.
+func twoSets() []float64 {
+	return slices.Concat([]float64{2}, slices.Repeat([]float64{inSet, inOther}, 12), []float64{1, 0.5})
 }
 
 func inTurn(name string, levels int, taus ...Spread) varying {
@@ -93,16 +100,19 @@ type trial struct {
 func (s study) lay(tb testing.TB, rng *rand.Rand) *trial {
 	tb.Helper()
 	m, k := &Model{Relative: s.relative}, len(s.fixed)
-	var members []int
+	members := map[float64][]int{}
 	for j, sd := range s.fixed {
-		if m.Names = append(m.Names, fmt.Sprint("b", j)); sd == inSet {
-			members = append(members, j)
+		if m.Names = append(m.Names, fmt.Sprint("b", j)); sd < 0 {
+			members[sd] = append(members[sd], j)
 		} else if sd != flatSD {
 			m.withPrior(fixedMean, sd, unit(k, j)...)
 		}
 	}
 	if s.set != nil {
-		m.Names[k-1], m.Sets = "mu", []Set{{Spread{"set", s.set.Prior, s.set.SD}, members, k - 1}}
+		m.Names[k-1], m.Sets = "mu", []Set{{Spread{"set", s.set.Prior, s.set.SD}, members[inSet], k - 1}}
+	}
+	if s.other != nil {
+		m.Sets = append(m.Sets, Set{Spread{"other", s.other.Prior, s.other.SD}, members[inOther], k - 2})
 	}
 	for _, v := range s.terms {
 		g := Grouping{Name: v.name, Levels: v.levels, Codes: make([]int32, s.rows), Z: kernel.NewMatrix(len(v.taus), s.rows)}
@@ -254,6 +264,8 @@ func pathOf(p *Posterior) string {
 		return "sparse " + string(p.Method)
 	case !h.sparse.Nested():
 		return "crossed"
+	case h.chains.Scans():
+		return "scanned"
 	case len(h.dense) > h.ordinary:
 		return "promoted"
 	}

@@ -77,6 +77,11 @@ func oracleStudies() map[string]map[string]study {
 			"a set and effects":      {rows: 14, fixed: set, noise: known, set: &tScale, terms: oneWay},
 			"a pinned member":        {rows: 10, fixed: set, noise: unknown, set: &tScale, further: []belief{{"b1 = 2", 0}, {"b2 - b3 = 0", 0.2}}},
 		},
+		"scanned": {
+			"two sets":                {rows: 20, fixed: twoSets(), noise: unknown, set: &tScale, other: &normalScale, xMean: 2},
+			"relative":                {rows: 30, fixed: twoSets(), noise: unknown, set: &tScale, other: &knownScale, relative: true},
+			"weak data, noise groups": {rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 9}, Spread{SD: 20}), set: &tScale, other: &normalScale},
+		},
 		"promoted": {
 			"small crossed":       {rows: 20, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 5, tScale), across(5, normalScale))},
 			"pinned effects":      {rows: 16, fixed: two, noise: unknown, terms: oneWay, further: pinned},

@@ -41,3 +41,11 @@ func multiplyAVX2(dst, x, y []float64)
 
 //go:noescape
 func rotateEachAVX2(x, y *Matrix)
+
+// nearestAVX2 and axpyCancellingAVX2 take a multiple of four elements.
+//
+//go:noescape
+func nearestAVX2(rates, room []float64, least float64) (back, ahead float64)
+
+//go:noescape
+func axpyCancellingAVX2(a float64, x, y, terms []float64, fraction float64)

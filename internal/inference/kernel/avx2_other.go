@@ -14,3 +14,5 @@ func multiplyPanelAVX2(_, _ *Matrix, _, _, _ []float64)             { panic("unr
 func reflectPairsAVX2(_, _ *reflector, _ float64, _ *Matrix, _ int) { panic("unreachable") }
 func multiplyAVX2(_, _, _ []float64)                                { panic("unreachable") }
 func rotateEachAVX2(_, _ *Matrix)                                   { panic("unreachable") }
+func nearestAVX2(_, _ []float64, _ float64) (_, _ float64)          { panic("unreachable") }
+func axpyCancellingAVX2(_ float64, _, _, _ []float64, _ float64)    { panic("unreachable") }

@@ -41,6 +41,8 @@ func TestNothingIsTouchedPastTheEnd(t *testing.T) {
 				Axpy(2, x, y)
 				Rotate(x, y, 0.6, 0.8)
 				Multiply(x, x, y)
+				Nearest(x, y)
+				AxpyCancelling(2, x, y, m.Row(k-1), 1e-10)
 				RotateEach(random(k, n), m)
 				Combine(x, m, random(1, k).Data)
 				NewAffine(random(3, k), nil).Apply(random(3, n), m, x)

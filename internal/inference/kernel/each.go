@@ -36,3 +36,40 @@ func RotateEach(x, y Matrix) {
 		}
 	}
 }
+
+// Nearest returns the greatest of 0 and each rates[i]/|room[i]|, and the same for −rates. Where some
+// walls recede along a line at those rates, these are the reciprocals of how far it runs back and ahead.
+func Nearest(rates, room []float64) (back, ahead float64) {
+	const least = 1e-300 // so that 0/0 is 0
+	room, done := room[:len(rates)], 0
+	if vectorised && len(rates) >= 8 {
+		done = len(rates) &^ 3
+		back, ahead = nearestAVX2(rates[:done], room, least)
+	}
+	// Floats of one sign order as their bits do, and integers compare without the branches that these would mispredict.
+	const sign = 1 << 63
+	most, fewest := int64(math.Float64bits(back)), math.Float64bits(ahead)|sign
+	for i := done; i < len(rates); i++ {
+		nearness := math.Float64bits(rates[i] / (math.Abs(room[i]) + least))
+		most, fewest = max(most, int64(nearness)), max(fewest, nearness)
+	}
+	return math.Float64frombits(uint64(most)), math.Float64frombits(fewest - sign)
+}
+
+// AxpyCancelling adds a·x to y, and keeps in terms the largest that has gone into each sum.
+// A sum that cancels to the given fraction of that becomes 0, and so does its term.
+func AxpyCancelling(a float64, x, y, terms []float64, fraction float64) {
+	y, terms = y[:len(x)], terms[:len(x)]
+	done := 0
+	if vectorised {
+		done = len(x) &^ 3
+		axpyCancellingAVX2(a, x[:done], y, terms, fraction)
+	}
+	for j := done; j < len(x); j++ {
+		term := float64(a * x[j])
+		y[j], terms[j] = y[j]+term, max(terms[j], math.Abs(term))
+		if math.Abs(y[j]) <= fraction*terms[j] {
+			y[j], terms[j] = 0, 0
+		}
+	}
+}

@@ -94,3 +94,69 @@ ones:
 done:
 	VZEROUPPER
 	RET
+
+// MAGNITUDES sets a mask that clears signs.
+#define MAGNITUDES(mask) \
+	VPCMPEQQ mask, mask, mask; \
+	VPSRLQ   $1, mask, mask
+
+// func nearestAVX2(rates, room []float64, least float64) (back, ahead float64)
+TEXT ·nearestAVX2(SB), NOSPLIT, $0-72
+	MOVQ         rates_base+0(FP), SI
+	MOVQ         rates_len+8(FP), CX
+	MOVQ         room_base+24(FP), DI
+	VBROADCASTSD least+48(FP), Y4
+	MAGNITUDES(Y5)
+	ZERO4(Y0, Y1, Y2, Y3)
+	XORQ         AX, AX
+
+	WHILE(4, by4, done)
+	VANDPD  (DI)(AX*8), Y5, Y2
+	VADDPD  Y4, Y2, Y2
+	VMOVUPD (SI)(AX*8), Y3
+	VDIVPD  Y2, Y3, Y3
+	VMAXPD  Y0, Y3, Y0
+	VMINPD  Y1, Y3, Y1
+	NEXT(4, by4)
+
+done:
+	VANDPD       Y5, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y3
+	VMAXPD       Y2, Y3, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VMAXPD       X0, X1, X0
+	VMOVSD       X0, back+56(FP)
+	VUNPCKHPD    X0, X0, X0
+	VMOVSD       X0, ahead+64(FP)
+	VZEROUPPER
+	RET
+
+// func axpyCancellingAVX2(a float64, x, y, terms []float64, fraction float64)
+TEXT ·axpyCancellingAVX2(SB), NOSPLIT, $0-88
+	VBROADCASTSD a+0(FP), Y0
+	MOVQ         x_base+8(FP), SI
+	MOVQ         x_len+16(FP), CX
+	MOVQ         y_base+32(FP), DI
+	MOVQ         terms_base+56(FP), BX
+	VBROADCASTSD fraction+80(FP), Y1
+	MAGNITUDES(Y5)
+	XORQ         AX, AX
+
+	WHILE(4, by4, done)
+	VMULPD  (SI)(AX*8), Y0, Y2
+	VADDPD  (DI)(AX*8), Y2, Y3
+	VANDPD  Y5, Y2, Y2
+	VMAXPD  (BX)(AX*8), Y2, Y2
+	VMULPD  Y1, Y2, Y4
+	VANDPD  Y5, Y3, Y6
+	VCMPPD  $2, Y4, Y6, Y4     // |sum| ≤ fraction·terms
+	VANDNPD Y3, Y4, Y3
+	VANDNPD Y2, Y4, Y2
+	VMOVUPD Y3, (DI)(AX*8)
+	VMOVUPD Y2, (BX)(AX*8)
+	NEXT(4, by4)
+
+done:
+	VZEROUPPER
+	RET

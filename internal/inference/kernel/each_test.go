@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 )
@@ -32,5 +33,30 @@ func TestColumnwiseKernelsMatchGonum(t *testing.T) {
 				requireIntact(t, y)
 			}
 		}
+	})
+}
+
+func TestNearestFindsTheExtremeRatios(t *testing.T) {
+	onEachPath(t, func() {
+		rng := newRand()
+		for n := 1; n < 40; n++ {
+			rates, room := randomVector(rng, n), randomVector(rng, n)
+			var back, ahead float64
+			for i := 1; i < n; i++ {
+				back, ahead = max(back, rates[i]/math.Abs(room[i])), max(ahead, -rates[i]/math.Abs(room[i]))
+			}
+			rates[0], room[0] = 0, 0
+			gotBack, gotAhead := Nearest(rates, room)
+			require.Equal(t, [2]float64{back, ahead}, [2]float64{gotBack, gotAhead})
+		}
+	})
+}
+
+func TestSumsThatCancelBecomeZero(t *testing.T) {
+	onEachPath(t, func() {
+		x, y, terms := []float64{1, -1, 0, 1, 1}, []float64{2 + 1e-12, 1, 3, 2.5, 2 + 1e-12}, []float64{1, 1, 3, 7, 1}
+		AxpyCancelling(-2, x, y, terms, 1e-10)
+		require.Equal(t, []float64{0, 3, 3, 0.5, 0}, y)
+		require.Equal(t, []float64{0, 2, 3, 7, 0}, terms)
 	})
 }

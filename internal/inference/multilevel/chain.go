@@ -12,15 +12,16 @@ const WarmUp = 20
 // Chain is a Markov chain on the posterior.
 type Chain struct {
 	*state
-	sampler  *Sampler
-	done     int // sweeps
-	before   []float64
-	reported []float64
+	sampler    *Sampler
+	done, full int // sweeps, and those that were not scans
+	before     []float64
+	space      *scanSpace
+	reported   []float64
 }
 
 // NewChain returns a chain, which its first step scatters and warms up.
 func (s *Sampler) NewChain() *Chain {
-	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess))}
+	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess)), space: s.scanner.newSpace()}
 	c.copyFrom(s.start)
 	return c
 }
@@ -51,14 +52,18 @@ func (c *Chain) jump(rng *random.Stream, current float64) float64 {
 
 func (c *Chain) sweep(rng *random.Stream) error {
 	const sliceEvery = 64
-	c.done++
+	if c.done++; c.sampler.scanner.due(c.done - 1) {
+		c.sampler.scanner.scan(rng, c.state, c.space, nil)
+		return c.drawScales(rng)
+	}
+	c.full++
 	c.trade(rng)
 	c.swapMeans(rng)
 	for family := range c.families {
 		p, current, stale := &c.sampler.proposals[family], c.jump(rng, c.enter(family)), false
 		// Now and then a wide slice finds what the pilot did not, such as another mode.
-		if c.done%sliceEvery == 0 && len(p.elements) > 0 {
-			i := p.elements[c.done/sliceEvery%len(p.elements)]
+		if c.full%sliceEvery == 0 && len(p.elements) > 0 {
+			i := p.elements[c.full/sliceEvery%len(p.elements)]
 			current = slice(rng, &c.phi[i], current, wide, func() float64 { return c.factorise(family) })
 		}
 		for axis := range p.elements {

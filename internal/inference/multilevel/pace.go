@@ -39,7 +39,7 @@ func (p *pace) tries(way int) float64 {
 
 // moveScale is slice, at the walker's pace.
 func (c *WalkerChain) moveScale(rng *random.Stream, way, scale int, current float64, density func() float64) float64 {
-	if c.done%leapEvery == 0 {
+	if c.full%leapEvery == 0 {
 		current = sliceWithin(leapTries, rng, &c.phi[scale], current, leapWidth, density)
 	}
 	if p, from := &c.walker.paces[scale], c.phi[scale]; c.learning || !p.outrun(way) {

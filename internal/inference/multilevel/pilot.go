@@ -16,6 +16,15 @@ import (
 // wide is the width of a slice that can reach another mode of a log scale.
 const wide = 30
 
+const (
+	longest, mostPilotCost, mostDrawingCost = 1 << 14, 1e9, 2e10
+	trusted, aim                            = 30, 3 // a window's length in autocorrelation times, and that time in draws
+)
+
+func sweepsFor(time, cost float64, draws int) int {
+	return int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
+}
+
 // NewSampler returns a sampler of the model, or of the same model with its correlated terms in their own basis.
 // That suits them where a τ's prior says more than the data, which only a pilot can tell.
 func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
@@ -46,8 +55,7 @@ func (f *factor) mixed() bool { return !slices.Equal(f.Basis.Data, kernel.Identi
 // The chains proper propose from a t along those axes, at one factorisation a move.
 // Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
 func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const shortest, longest, cheap, mostPilotCost, mostDrawingCost = 12, 1 << 14, 5e6, 1e9, 2e10
-	const trusted, aim = 30, 3 // a window's length in autocorrelation times, and that time in draws
+	const shortest, cheap = 12, 5e6
 	s := &Sampler{Model: m, start: m.newState()}
 	if err := s.search(ctx, rng); err != nil {
 		return nil, err
@@ -73,8 +81,32 @@ func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Samp
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
 		if length > shortest && (settled || next > mostPilotCost || length > longest) {
-			s.time, s.sweeps = time, int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
-			return s, nil
+			s.time, s.sweeps = time, sweepsFor(time, cost, draws)
+			return s, s.tryScans(ctx, rng, time*cost, draws)
+		}
+	}
+}
+
+// tryScans adopts them if they beat the given cost of an effective draw.
+func (s *Sampler) tryScans(ctx context.Context, rng *random.Stream, toBeat float64, draws int) (err error) {
+	if !s.scannable(s.peaks) {
+		return nil
+	}
+	trial := *s
+	if trial.scanner, err = s.typical().newScanner(ctx, s.SweepCost(), nil, kernel.Matrix{}); trial.scanner == nil {
+		return err
+	}
+	chain, cost := trial.NewChain(), trial.scanner.cost
+	trial.start = chain.state
+	for length := 512; ; length *= 2 {
+		time, err := trial.window(ctx, rng, length, chain.sweep)
+		if err != nil || time*cost > toBeat/1.5 {
+			return err
+		}
+		if float64(length) >= trusted*time || length > longest || float64(2*length)*cost > mostPilotCost {
+			// Scans are so cheap that draws may as well be closer to independent.
+			s.scanner, s.sweeps, s.visited = trial.scanner, sweepsFor(2*time, cost, draws), trial.visited
+			return nil
 		}
 	}
 }

@@ -28,7 +28,12 @@ func (t *tree) squares(group int, y *response, x []float64) float64 {
 		rows := tier.rows.Data[from*stride:]
 		for i, at := range tier.places[from:to] {
 			row := rows[i*stride:]
-			residual := sides[i] - dot(effects[int(at.level)*width:][:width], row)
+			residual := sides[i]
+			if own := effects[int(at.level)*width:][:width]; width > short {
+				residual -= kernel.Dot(own[at.pivot:], row[at.pivot:])
+			} else {
+				residual -= dot(own, row)
+			}
 			if d+1 < len(t.tiers) {
 				residual -= dot(t.path(d+1, tier.parents[at.level], x, t.space), row[width:])
 			}

@@ -16,8 +16,9 @@ type Sampler struct {
 	visited   kernel.Matrix // the pilot's draws of φ
 	proposals []proposal    // by family
 	peaks     peaks
-	time      float64 // the slowest autocorrelation time, in sweeps
-	sweeps    int     // for each draw
+	time      float64  // the slowest autocorrelation time, in sweeps
+	sweeps    int      // for each draw
+	scanner   *scanner // nil if every sweep is full
 }
 
 // unknownNoise lists the unknown σ's.
@@ -68,11 +69,24 @@ func (f *family) couplingCost() (cost float64) {
 }
 
 // Cost is roughly the nanoseconds that a chain's step takes.
-func (s *Sampler) Cost() float64 { return float64(s.sweeps) * s.SweepCost() }
+func (s *Sampler) Cost() float64 {
+	if s.scanner != nil {
+		return float64(s.sweeps) * s.scanner.cost
+	}
+	return float64(s.sweeps) * s.SweepCost()
+}
+
+// Scans reports whether most sweeps do without a factorisation.
+func (s *Sampler) Scans() bool { return s.scanner != nil }
 
 // Typical returns a state from the bulk of the posterior: x at its conditional
 // mean, the scales as a chain reports them, and the triangle of γ with one family's effects integrated out.
 func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
+	state := s.typical()
+	return state.x, state.report(nil), state.trees[0].root
+}
+
+func (s *Sampler) typical() *state {
 	state := s.newState()
 	state.copyFrom(s.start)
 	typical := newProposal(s.unknown, s.visited)
@@ -90,7 +104,7 @@ func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
 			t.solve(state.x, state.z)
 		}
 	}
-	return state.x, state.report(nil), state.trees[0].root
+	return state
 }
 
 // NewWeigher returns a function whose values are the logs of unbiased estimates

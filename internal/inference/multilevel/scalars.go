@@ -1,7 +1,9 @@
 package multilevel
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"credence/internal/inference/kernel"
 )
@@ -11,7 +13,16 @@ import (
 type scalars struct {
 	pivots  []float64
 	columns kernel.Matrix // over γ
+
+	// Levels of one size have one pivot, and so rotate alike: γ sees only their triangle.
+	// pooled has those triangles and the other levels' rows, by column: pivots, γ and right sides.
+	pooled kernel.Matrix
+	pools  []pool
+	like   []int32 // for each level, a pooled row with its pivot
 }
+
+// pool is a pooled row, and how many more levels than rows have its pivot.
+type pool struct{ row, surplus int }
 
 // newScalars returns nil for any other family.
 func (f *family) newScalars() *scalars {
@@ -20,10 +31,44 @@ func (f *family) newScalars() *scalars {
 		return nil
 	}
 	byColumn := tier.rows.Transpose()
-	return &scalars{byColumn.Row(0), byColumn.Slice(1, byColumn.Rows, 0, byColumn.Cols)}
+	s := &scalars{pivots: byColumn.Row(0), columns: byColumn.Slice(1, byColumn.Rows, 0, byColumn.Cols), pooled: byColumn, like: make([]int32, tier.Levels)}
+	for level := range s.like {
+		s.like[level] = int32(level)
+	}
+	if f.Nested() { // Otherwise the right sides keep changing.
+		s.pool(tier.rows, f.data.sides[0])
+	}
+	return s
 }
 
-// rotated is a tree's part of them: a level's row of the tree is (1/sds, shares·row).
+func (s *scalars) pool(rows kernel.Matrix, sides []float64) {
+	const rounding = 1e-14
+	order, width := slices.Clone(s.like), rows.Cols
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(s.pivots[a], s.pivots[b]) })
+	pooled, row := kernel.NewMatrix(0, width+1), make([]float64, width)
+	for len(order) > 0 {
+		pivot, count := s.pivots[order[0]], 1
+		for count < len(order) && s.pivots[order[count]] <= pivot*(1+rounding) {
+			count++
+		}
+		own := kernel.NewMatrix(min(count, width), width)
+		stack := kernel.NewStack(own, count)
+		for _, level := range order[:count] {
+			stack.Add(append(append(row[:0], rows.Row(int(level))[1:]...), sides[level]))
+			s.like[level] = int32(pooled.Rows)
+		}
+		if stack.Flush(); count > width {
+			s.pools = append(s.pools, pool{pooled.Rows, count - width})
+		}
+		for i := range own.Rows {
+			pooled.Rows, pooled.Data = pooled.Rows+1, append(append(pooled.Data, pivot), own.Row(i)...)
+		}
+		order = order[count:]
+	}
+	s.pooled = pooled.Transpose()
+}
+
+// rotated is a tree's part of them: a level's row of the tree is (1/sd, share·row), by the pooled row that it is like.
 type rotated struct {
 	sds, shares, fitted []float64
 	sides               []float64
@@ -32,9 +77,11 @@ type rotated struct {
 
 // insertScalars rotates each level's row against its prior. It returns the log of the pivots' product.
 func (t *tree) insertScalars(prior, weight float64, sides []float64) (logDet float64) {
-	r, pivots := &t.rotated, t.scalars.pivots
-	r.sides, r.spelt = sides, false
-	for from := 0; from < len(pivots); from += t.waiting.Cols {
+	r, pooled := &t.rotated, t.scalars.pooled
+	if r.sides, r.spelt = sides, false; t.Nested() {
+		sides = pooled.Row(t.k + 1)
+	}
+	for from, pivots := 0, pooled.Row(0); from < len(pivots); from += t.waiting.Cols {
 		count := min(t.waiting.Cols, len(pivots)-from)
 		sds, shares, left := r.sds[from:][:count], r.shares[from:][:count], t.waiting.Row(t.k)[:count]
 		product := 1.0
@@ -48,13 +95,16 @@ func (t *tree) insertScalars(prior, weight float64, sides []float64) (logDet flo
 		}
 		logDet -= math.Log(product)
 		for j := range t.k {
-			kernel.Multiply(t.waiting.Row(j), left, t.scalars.columns.Row(j)[from:])
+			kernel.Multiply(t.waiting.Row(j), left, pooled.Row(1 + j)[from:])
 		}
 		kernel.Multiply(left, left, sides[from:])
 		t.count = count
 		if from+count < len(pivots) || count > t.waiting.Cols-t.k {
 			t.flush()
 		}
+	}
+	for _, p := range t.scalars.pools {
+		logDet -= float64(p.surplus) * math.Log(r.sds[p.row])
 	}
 	return logDet
 }
@@ -68,9 +118,9 @@ func (t *tree) fitted(x []float64) []float64 {
 func (t *tree) solveScalars(x, z []float64) {
 	fitted, first := t.fitted(x), t.tiers[0].first
 	n, r := len(fitted), &t.rotated
-	effects, z, sides, sds, shares := x[first:][:n], z[first:][:n], r.sides[:n], r.sds[:n], r.shares[:n]
-	for i, v := range fitted {
-		effects[i] = sds[i] * (shares[i]*(sides[i]-v) + z[i])
+	effects, z, sides, sds, shares := x[first:][:n], z[first:][:n], r.sides[:n], r.sds, r.shares[:len(r.sds)]
+	for i, like := range t.scalars.like[:n] {
+		effects[i] = sds[like] * (shares[like]*(sides[i]-fitted[i]) + z[i])
 	}
 }
 
@@ -91,13 +141,13 @@ func (t *tree) spell() {
 		return
 	}
 	if r.spelt = true; t.nodes[0].Rows == 0 {
-		t.nodes[0] = kernel.NewMatrix(len(r.sds), t.tiers[0].span)
+		t.nodes[0] = kernel.NewMatrix(len(r.fitted), t.tiers[0].span)
 	}
-	for level, share := range r.shares {
-		node := t.nodes[0].Row(level)
+	for level, like := range t.scalars.like {
+		node, share := t.nodes[0].Row(level), r.shares[like]
 		for j, v := range t.tiers[0].rows.Row(level) {
 			node[j] = share * v
 		}
-		node[0], node[t.k+1] = 1/r.sds[level], share*r.sides[level]
+		node[0], node[t.k+1] = 1/r.sds[like], share*r.sides[level]
 	}
 }

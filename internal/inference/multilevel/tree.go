@@ -28,8 +28,9 @@ type tree struct {
 func (f *family) newTree() *tree {
 	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
 	t.waiting, t.weights = byLanes(f.k+1, kernel.ChunkRows), make([]float64, len(f.Noise))
-	if levels := f.tiers[0].Levels; f.scalars != nil {
-		t.rotated = rotated{sds: make([]float64, levels), shares: make([]float64, levels), fitted: make([]float64, levels)}
+	if f.scalars != nil {
+		pooled := f.scalars.pooled.Cols
+		t.rotated = rotated{sds: make([]float64, pooled), shares: make([]float64, pooled), fitted: make([]float64, f.tiers[0].Levels)}
 		t.nodes = []kernel.Matrix{{}, t.root}
 		return t
 	}
@@ -273,7 +274,7 @@ func (f *family) cost() float64 {
 			each += float64(above.width) * (4 + 0.5*float64(above.span))
 		}
 		if d == 0 && f.scalars != nil {
-			each = 3 + k*(0.5+0.1*k)
+			each = 1 + (2+k*(0.5+0.1*k))*float64(f.scalars.pooled.Cols)/float64(tier.Levels) // The rest stands for a draw's share.
 		} else if d == 0 {
 			each -= float64(tier.width) * (2 + 0.2*float64(tier.span))
 		}

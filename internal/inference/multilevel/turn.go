@@ -100,10 +100,15 @@ func (m *Model) largestSet() (set int, members []int) {
 			}
 		}
 	})
+	all := 0
 	for i, f := range m.factors {
 		if own := m.membersOf(f, priors); len(own) > len(members) {
 			set, members = i, own
 		}
+		all += f.Dense.Rows
+	}
+	if 4*len(members) < 3*all {
+		return 0, nil // What stayed dense would cost more than scans of it all.
 	}
 	return set, members
 }

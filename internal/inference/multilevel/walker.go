@@ -25,6 +25,7 @@ type Walker struct {
 	walls      []expression.Linear
 	directions kernel.Matrix // over γ, one a row: more to move along
 	layouts    []wallLayout  // by family
+	scanner    *scanner      // nil if every sweep is full
 	paces      []pace        // by element of φ
 	start      *state
 	peaks      peaks
@@ -46,8 +47,9 @@ type wallLayout struct {
 
 type touch struct{ wall, slope int }
 
-// NewWalker warms a chain up from a point inside the walls.
-func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, directions kernel.Matrix) (*Walker, error) {
+// NewWalker warms a chain up from a point inside the walls. Each of the directions
+// and alongWalls is a basis of γ that suits any walls on γ alone: by their spread, and by moving few at a time.
+func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, directions, alongWalls kernel.Matrix) (*Walker, error) {
 	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState(), peaks: s.peaks}
 	w.start.copyFrom(s.start)
 	copy(w.start.x, inside)
@@ -67,7 +69,10 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 	}
 	chain.learning = true
 	_, _, err := chain.Step(ctx, rng)
-	w.start = chain.state
+	if w.start = chain.state; err == nil && alongWalls.Rows > 0 && w.scannable(w.peaks) {
+		chain.enter(0)
+		w.scanner, err = chain.newScanner(ctx, w.Cost(), walls, alongWalls)
+	}
 	return w, err
 }
 
@@ -104,6 +109,9 @@ func (w *Walker) layOut(f *family) wallLayout {
 
 // Cost is roughly the nanoseconds that a sweep takes.
 func (w *Walker) Cost() float64 {
+	if w.scanner != nil {
+		return w.scanner.cost
+	}
 	cost, k, walls := 0.0, float64(w.k), float64(len(w.walls))
 	for family, f := range w.families {
 		tries := 3.0
@@ -121,7 +129,8 @@ func (w *Walker) Cost() float64 {
 type WalkerChain struct {
 	*state
 	walker              *Walker
-	steps, done         int // sweeps
+	steps, done, full   int // sweeps; the full ones were not scans
+	space               *scanSpace
 	learning            bool
 	before              []float64
 	room, rates, slopes []float64 // for each wall: its function's value, and its change along a line or in z
@@ -135,7 +144,7 @@ type WalkerChain struct {
 // NewChain returns a chain that takes the given number of sweeps for each step.
 func (w *Walker) NewChain(steps int) *WalkerChain {
 	c := &WalkerChain{
-		state: w.newState(), walker: w, steps: steps, room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
+		state: w.newState(), walker: w, steps: steps, space: w.scanner.newSpace(), room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
 		rootSlopes: kernel.NewMatrix(w.k, len(w.walls)), held: make([]float64, w.size), line: make([]float64, w.k),
 		slide: slide{rates: make([]float64, len(w.walls)), meets: make([]bool, len(w.walls))},
 	}
@@ -147,13 +156,11 @@ func (w *Walker) NewChain(steps int) *WalkerChain {
 func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
 	for step := 0; step < c.steps && err == nil; step++ {
 		c.lastX, c.lastPhi = append(c.lastX[:0], c.x...), append(c.lastPhi[:0], c.phi...)
-		c.done++
-		for family, t := range c.trees {
-			current := c.enter(family)
-			t.multiply(c.z, c.x)
-			c.moveScales(rng, family, c.jump(rng, current))
-			c.moveScalesBetween(rng, family)
-			c.moveEffects(rng, family)
+		if c.done++; c.walker.scanner.due(c.done) {
+			c.measure()
+			c.walker.scanner.scan(rng, c.state, c.space, c.room)
+		} else {
+			c.sweep(rng)
 		}
 		if !c.measure() { // Rounding has put x past a wall, which would no longer hold it in.
 			c.set(c.lastX, c.lastPhi)
@@ -167,6 +174,17 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 	}
 	c.reported = c.report(c.reported[:0])
 	return c.x, c.reported, err
+}
+
+func (c *WalkerChain) sweep(rng *random.Stream) {
+	c.full++
+	for family, t := range c.trees {
+		current := c.enter(family)
+		t.multiply(c.z, c.x)
+		c.moveScales(rng, family, c.jump(rng, current))
+		c.moveScalesBetween(rng, family)
+		c.moveEffects(rng, family)
+	}
 }
 
 // measure sets room, and reports whether x is within the walls.
@@ -288,7 +306,7 @@ func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
 	}
 	for i := range c.walker.directions.Rows {
 		for j := range line {
-			line[j] = dot(c.walker.directions.Row(i), t.root.Row(j))
+			line[j] = kernel.Dot(c.walker.directions.Row(i)[j:], t.root.Row(j)[j:])
 		}
 		kernel.Combine(c.rates, c.rootSlopes, line)
 		c.moveAlong(rng, layout, line, c.rates)
@@ -298,12 +316,8 @@ func (c *WalkerChain) moveEffects(rng *random.Stream, family int) {
 
 // moveAlong draws γ's z along a line, on which the walls recede at the given rates: alone, and then sliding.
 func (c *WalkerChain) moveAlong(rng *random.Stream, layout *wallLayout, line, rates []float64) {
-	var reach reach
-	for i, rate := range rates {
-		reach.meet(rate, c.room[i])
-	}
 	length := math.Sqrt(kernel.Dot(line, line))
-	step := reach.draw(rng, kernel.Dot(line, c.z)/length, length)
+	step := reachOf(rates, c.room).draw(rng, kernel.Dot(line, c.z)/length, length)
 	kernel.Axpy(step, line, c.z)
 	kernel.Axpy(step, rates, c.room)
 	if len(layout.order) > 0 {
@@ -315,6 +329,11 @@ func (c *WalkerChain) moveAlong(rng *random.Stream, layout *wallLayout, line, ra
 // reach holds the reciprocals of the distances to the nearest walls along a line.
 type reach struct{ back, ahead float64 }
 
+func reachOf(rates, room []float64) (r reach) {
+	r.back, r.ahead = kernel.Nearest(rates, room)
+	return r
+}
+
 func (r *reach) meet(rate, room float64) {
 	if nearness := rate / math.Abs(room); nearness > r.back {
 		r.back = nearness
@@ -324,6 +343,6 @@ func (r *reach) meet(rate, room float64) {
 }
 
 // draw returns a step that leaves z + length·step a standard normal within the walls.
-func (r *reach) draw(rng *random.Stream, z, length float64) float64 {
+func (r reach) draw(rng *random.Stream, z, length float64) float64 {
 	return truncated.Draw(rng, -length/r.back, length/r.ahead, -z) / length
 }

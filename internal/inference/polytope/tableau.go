@@ -93,37 +93,27 @@ func (t *tableau) pivot(p, q int) {
 	solved.variable, t.nonbasic[q] = t.nonbasic[q], solved.variable
 	divisor := -solved.weights[q]
 	solved.weights[q] = -1
-	used := make([]int, 0, len(solved.weights))
+	const gap = 16 // zeros that are quicker to add than to skip
+	var runs [][2]int
 	for j, w := range solved.weights {
 		if w != 0 {
 			solved.weights[j], solved.terms[j] = w/divisor, math.Abs(w/divisor)
-			used = append(used, j)
+			if len(runs) == 0 || j > runs[len(runs)-1][1]+gap {
+				runs = append(runs, [2]int{j, j})
+			}
+			runs[len(runs)-1][1] = j + 1
 		}
 	}
 	for i, e := range t.basic {
 		if factor := e.weights[q]; factor != 0 && i != p {
 			e.weights[q], e.terms[q] = 0, 0
-			e.add(factor, solved.weights, used)
-			t.work += len(used)
+			for _, run := range runs {
+				kernel.AxpyCancelling(factor, solved.weights[run[0]:run[1]], e.weights[run[0]:], e.terms[run[0]:], cancelled)
+				t.work += 2 + (run[1]-run[0])/4
+			}
 		}
 	}
 	t.stale = true
-}
-
-// add adds factor·weights, which is zero but at the used columns.
-func (e equation) add(factor float64, weights []float64, used []int) {
-	sums, terms := e.weights[:len(weights)], e.terms[:len(weights)]
-	for _, j := range used {
-		term := factor * weights[j]
-		sum := sums[j] + term
-		if size := math.Abs(term); size > terms[j] {
-			terms[j] = size
-		}
-		if math.Abs(sum) <= cancelled*terms[j] {
-			sum, terms[j] = 0, 0
-		}
-		sums[j] = sum
-	}
 }
 
 // holds reports whether the original rows bear an equation out, each column to

@@ -96,7 +96,7 @@ func inflation(l kernel.Matrix) (most float64) {
 func (w *Walk) Cost() float64 {
 	cost := 30.0
 	for _, span := range w.spans {
-		cost += 35 + 0.13*float64(w.Dims) + 1.6*float64(span[1]-span[0])
+		cost += 35 + 0.13*float64(w.Dims) + float64(min(span[1]-span[0], 8)) + 0.6*float64(span[1]-span[0])
 	}
 	return cost
 }
@@ -183,15 +183,8 @@ func (w *Walk) Step(rng *random.Stream, p *Position, j int, precision, slope flo
 
 // reach returns the steps, times scale, that pass no wall.
 func reach(rates, room []float64, scale float64) interval {
-	// The nearest walls have the extreme ratios of rate to room. Floats of one sign order
-	// as their bits do, and integers compare without the branches that these would mispredict.
-	const sign = 1 << 63
-	back, ahead := int64(0), uint64(sign)
-	for i, rate := range rates {
-		nearness := math.Float64bits(rate / (math.Abs(room[i]) + 1e-300))
-		back, ahead = max(back, int64(nearness)), max(ahead, nearness)
-	}
-	return interval{-scale / math.Float64frombits(uint64(back)), scale / math.Float64frombits(ahead-sign)}
+	back, ahead := kernel.Nearest(rates, room)
+	return interval{-scale / back, scale / ahead}
 }
 
 // Chain is a walk under x ~ N(0, σ²·I), which also draws σ given x.
