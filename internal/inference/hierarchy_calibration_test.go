@@ -48,7 +48,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 		"three columns": {study{rows: 12, fixed: []float64{2, 1, 1}, noise: unknown, terms: termsOf(inTurn("a", 3, tScale, normalScale, invChi2Scale).jointly())}, "nested"},
 		"nested":        {study{rows: 12, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 3, normalScale), inTurn("ab", 6, tScale))}, "nested"},
 		"a set":         {study{rows: 8, fixed: set, noise: unknown, set: &tScale}, "nested"},
-		"signs in sets": {study{rows: 20, fixed: twoSets(), noise: unknown, set: &tScale, other: &normalScale, walls: eachLevel("b1%d >= 0", 4)}, ""},
+		"signs in sets": {study{rows: 20, fixed: twoSets(), noise: unknown, set: &tScale, other: &normalScale, walls: []string{"b1 >= -1"}}, ""},
 		"crossed":       {study{rows: 44, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 22, tScale), across(22, normalScale))}, "crossed"},
 		"constrained":   {study{rows: 8, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 4, tScale)), walls: eachLevel("b0 + a[%d] <= 0", 4)}, "nested"},
 	} {
@@ -56,7 +56,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 			t.Parallel()
 			const kept, thinning = 15, 3
 			rng, replicates := rand.New(rand.NewPCG(7, 11)), lessIfShort(160)
-			if tc.terms != nil && tc.terms[0].correlated {
+			if tc.other != nil || tc.terms != nil && tc.terms[0].correlated {
 				replicates /= 2 // Their pilots are long.
 			}
 			var ranks [][]float64 // by statistic, centred

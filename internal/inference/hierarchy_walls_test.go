@@ -88,7 +88,7 @@ func TestTheWalkerAgreesWithRejection(t *testing.T) {
 		}, 0.2},
 		"nested":   {study{rows: 18, fixed: two, noise: unknown, terms: termsOf(inTurn("a", 3, tScale), inTurn("ab", 9, normalScale)), walls: eachLevel("b0 + a[0] + ab[%d] >= 0", 4)}, 0.2},
 		"a set":    {study{rows: 10, fixed: []float64{2, inSet, inSet, inSet, 1.5}, noise: unknown, set: &tScale, walls: []string{"0 <= b1 <= b2 <= b3"}}, 0.2},
-		"two sets": {study{rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 5}), set: &tScale, other: &normalScale, walls: eachLevel("b1%d >= 0", 10)}, 0.2},
+		"two sets": {study{rows: 30, fixed: twoSets(), noise: unknown, relative: true, set: &tScale, other: &normalScale, walls: eachLevel("b1%d >= 0", 10)}, 0.2},
 		"crossed":  {study{rows: 44, fixed: two, noise: unknown, terms: crossed, walls: []string{"b0 + a[0] + b[0] >= 0", "b0 + b[21] >= 0", "b0 + a[21] >= 0"}}, 0.35},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,8 +12,9 @@ import (
 type family struct {
 	*Model
 	tiers   []tier
-	scalars *scalars  // the first tier by column, in one way
-	lanes   *lanes    // or the other
+	scalars *scalars // the first tier by column, in one way
+	lanes   *lanes   // or the other
+	grams   kernel.Matrix
 	own     []*factor // those whose scales it moves
 	data    response  // with the other families' effects at 0
 }

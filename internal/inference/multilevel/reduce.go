@@ -59,7 +59,7 @@ func (f *family) reduce(ctx context.Context) error {
 		}
 	}
 	f.scalars = f.newScalars()
-	f.lanes = f.newLanes()
+	f.lanes, f.grams = f.newLanes(), f.newGrams()
 	return ctx.Err()
 }
 

@@ -43,10 +43,10 @@ func (m *Model) scannable(peaks peaks) bool {
 // newScanner returns nil unless scans are far cheaper than a sweep of the given cost. The state must be typical,
 // and factorised. along has lines that suit the walls, if there are any.
 func (s *state) newScanner(ctx context.Context, sweepCost float64, walls []expression.Linear, along kernel.Matrix) (*scanner, error) {
-	const leastSaving, fullShare = 5, 3
+	const leastSaving, fullShare = 3, 3
 	sc := &scanner{}
 	rows, deviations := sc.stack(s.Model)
-	cost := 500 + float64(s.k)*(90+0.9*float64(rows.Rows)+float64(len(walls)))
+	cost := 500 + float64(s.k)*(90+0.5*float64(rows.Rows)+float64(len(walls)))
 	if deviations == 0 || sweepCost < leastSaving*cost {
 		return nil, nil
 	}

@@ -21,13 +21,14 @@ type tree struct {
 	posed      bool // the levels hold their priors, so that no pivot is 0
 	row, space []float64
 
-	weights, scratch []float64     // 1/σ by noise group, and space for a chunk of lanes
+	weights, scratch []float64     // 1/σ by noise group, and space for as many or for a chunk of lanes
 	work             kernel.Matrix // a chunk of a layer
 }
 
 func (f *family) newTree() *tree {
 	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
 	t.waiting, t.weights = byLanes(f.k+1, kernel.ChunkRows), make([]float64, len(f.Noise))
+	t.scratch = make([]float64, max(kernel.ChunkRows, len(f.Noise)))
 	if f.scalars != nil {
 		pooled := f.scalars.pooled.Cols
 		t.rotated = rotated{sds: make([]float64, pooled), shares: make([]float64, pooled), fitted: make([]float64, f.tiers[0].Levels)}
@@ -35,7 +36,7 @@ func (f *family) newTree() *tree {
 		return t
 	}
 	if tier := &f.tiers[0]; f.lanes != nil {
-		t.nodes, t.work, t.scratch = []kernel.Matrix{byLanes(tier.width*tier.span, tier.Levels)}, byLanes(tier.span, kernel.ChunkRows), make([]float64, kernel.ChunkRows)
+		t.nodes, t.work = []kernel.Matrix{byLanes(tier.width*tier.span, tier.Levels)}, byLanes(tier.span, kernel.ChunkRows)
 		if len(f.tiers) == 2 {
 			t.waiting = t.work.Slice(tier.width, tier.span, 0, kernel.ChunkRows)
 		}
@@ -124,6 +125,30 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	if !(sum > math.Inf(-1)) {
 		return math.Inf(-1)
 	}
+	for g, noise := range t.Noise {
+		if outOfRange(s.phi[g]) {
+			return math.Inf(-1)
+		}
+		weight := math.Exp(-s.phi[g])
+		if t.weights[g], sum = weight, sum-weight*y.rest[g]*weight/2; noise.Prior != nil {
+			sum += noise.Prior.LogDensity(1/weight) - noise.Count*s.phi[g]
+		}
+	}
+	if !t.factorGrams(s) {
+		sum += t.rotate(s, y)
+	}
+	for d := t.byRows(); d < len(t.tiers); d++ {
+		sum -= logDiagonal(t.nodes[d], t.tiers[d].Levels*t.tiers[d].width, t.tiers[d].width)
+	}
+	misfit := t.root.At(t.k, t.k)
+	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
+		return math.Inf(-1)
+	}
+	return sum
+}
+
+// rotate builds the tree at its weights. It returns what of factorise's sum the nodes that are held by rows do not show.
+func (t *tree) rotate(s *scales, y *response) (sum float64) {
 	t.posed, t.count = true, 0
 	for d := t.byRows(); d < len(t.tiers)-1; d++ {
 		tier, rows := &t.tiers[d], t.nodes[d].Data
@@ -136,37 +161,19 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 		}
 	}
 	clear(t.root.Data)
-	for g, noise := range t.Noise {
-		if outOfRange(s.phi[g]) {
-			return math.Inf(-1)
-		}
-		weight := math.Exp(-s.phi[g])
-		t.weights[g] = weight
-		if sum -= weight * y.rest[g] * weight / 2; noise.Prior != nil {
-			sum += noise.Prior.LogDensity(1/weight) - noise.Count*s.phi[g]
-		}
-		if t.scalars != nil {
-			sum -= t.insertScalars(s.covariances[t.tiers[0].index].inverse.Data[0], weight, y.sides[0])
-		}
+	if t.scalars != nil {
+		sum = -t.insertScalars(s.covariances[t.tiers[0].index].inverse.Data[0], t.weights[0], y.sides[0])
+	} else if t.lanes != nil {
+		sum = -t.insertLanes(s.covariances[t.tiers[0].index].inverse, y.sides[0])
+	}
+	for g, weight := range t.weights {
 		for d := t.byRows(); d < len(t.tiers); d++ {
 			t.insertData(d, g, weight, y.sides[d])
 		}
 	}
-	if t.lanes != nil {
-		sum -= t.insertLanes(s.covariances[t.tiers[0].index].inverse, y.sides[0])
-	}
 	t.flush()
 	row := t.row[:t.k+1] // Priors may be far tighter than the data, so their rows go by Givens rotations.
-	sum += s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
-
-	for d := t.byRows(); d < len(t.tiers); d++ {
-		sum -= logDiagonal(t.nodes[d], t.tiers[d].Levels*t.tiers[d].width, t.tiers[d].width)
-	}
-	misfit := t.root.At(t.k, t.k)
-	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
-		return math.Inf(-1)
-	}
-	return sum
+	return sum + s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
 }
 
 // byRows returns the first tier that is not held by column.
@@ -267,6 +274,9 @@ func (t *tree) multiplyLevel(d int, level int32, z, x []float64) []float64 {
 // cost is roughly the nanoseconds that factorise takes.
 func (f *family) cost() float64 {
 	k := float64(f.k + 1)
+	if f.grams.Rows > 0 {
+		return 500 + k*(100+k*(1.5+0.2*float64(f.grams.Rows)+0.02*k))
+	}
 	cost := 300 + 0.1*k*k*k
 	for d, tier := range f.tiers {
 		each := 3 + 0.15*k*k
