@@ -1,9 +1,12 @@
 package kernel
 
 import (
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/parallel"
 )
 
 // ChunkRows is the number of rows to give Absorb at a time. Fewer are slower,
@@ -18,20 +21,69 @@ func Absorb(r, columns Matrix) {
 	p := r.Cols
 	columns.Rows = p
 	columns.checkBounds()
-	var first, second reflector
-	for j := 0; j < p; j++ {
-		first.eliminate(r.Row(j), j, columns.Row(j))
-		if !vectorised || (p-j)%2 == 1 {
-			for l := j + 1; l < p; l++ {
-				first.reflect(l, columns.Row(l))
-			}
-			continue
+	j := p % 2
+	if j == 1 {
+		var h reflector
+		h.eliminate(r.Row(0), 0, columns.Row(0))
+		for l := 1; l < p; l++ {
+			h.reflect(l, columns.Row(l))
 		}
-		// Two reflections on two columns at a time halve the loads and stores.
-		j++
-		first.reflect(j, columns.Row(j))
-		second.eliminate(r.Row(j), j, columns.Row(j))
-		reflectPairsAVX2(&first, &second, Dot(first.tail, second.tail), &columns, j+1)
+	}
+	const worthSharing = 1 << 16 // values
+	for ; p-j > panelColumns && (p-j)*columns.Cols > worthSharing; j += panelColumns {
+		absorbPanel(r, columns, j)
+	}
+	var h pair
+	for ; j < p; j += 2 {
+		h.eliminate(r, columns, j)
+		h.reflect(columns, j+2, p)
+	}
+}
+
+const panelColumns = 32
+
+// absorbPanel eliminates some columns, and only then reflects the later ones, in strips that stay
+// in cache and share the cores. Each column meets the same operations as it would otherwise.
+func absorbPanel(r, columns Matrix, first int) {
+	pairs, end := make([]pair, panelColumns/2), first+panelColumns
+	for i := range pairs {
+		pairs[i].eliminate(r, columns, first+2*i)
+		pairs[i].reflect(columns, first+2*i+2, end)
+	}
+	strip := func(at int) error {
+		from := end + at*panelColumns
+		for i := range pairs {
+			pairs[i].reflect(columns, from, min(from+panelColumns, r.Cols))
+		}
+		return nil
+	}
+	if err := parallel.ForEach(context.Background(), (r.Cols-first-1)/panelColumns, 3, func() func(int) error { return strip }); err != nil {
+		panic(err) // The strips fail only by panicking.
+	}
+}
+
+// pair is two successive reflectors. Applying both to two columns at a time halves the loads and stores.
+type pair struct {
+	first, second reflector
+	overlap       float64 // of their tails
+}
+
+func (h *pair) eliminate(r, columns Matrix, j int) {
+	h.first.eliminate(r.Row(j), j, columns.Row(j))
+	h.first.reflect(j+1, columns.Row(j+1))
+	h.second.eliminate(r.Row(j+1), j+1, columns.Row(j+1))
+	h.overlap = Dot(h.first.tail, h.second.tail)
+}
+
+// reflect applies h to an even number of columns.
+func (h *pair) reflect(columns Matrix, from, to int) {
+	if columns.Rows = to; vectorised {
+		reflectPairsAVX2(&h.first, &h.second, h.overlap, &columns, from)
+		return
+	}
+	for l := from; l < to; l++ {
+		h.first.reflect(l, columns.Row(l))
+		h.second.reflect(l, columns.Row(l))
 	}
 }
 

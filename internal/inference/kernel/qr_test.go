@@ -63,6 +63,16 @@ func TestAbsorbMatchesLAPACK(t *testing.T) {
 	})
 }
 
+func TestAbsorbByPanelsMatchesLAPACK(t *testing.T) {
+	onEachPath(t, func() {
+		for _, shape := range [][2]int{{2100, 34}, {2100, 33}, {1100, 96}, {700, 231}} {
+			rows, r := randomMatrix(newRand(), shape[0], shape[1]), NewMatrix(shape[1], shape[1])
+			absorbRows(r, rows)
+			requireClose(t, lapackTriangle(rows), r, sumTolerance(shape[0]))
+		}
+	})
+}
+
 func TestFoldsKeepTheGramMatrixOfDeficientRows(t *testing.T) {
 	onEachFold(t, func(fold func(r, rows Matrix)) {
 		const p = 37
