@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 	"credence/internal/inference/random"
 )
 
@@ -43,25 +44,64 @@ func newCollapsed(g *gibbs, leastAcceptance float64) *collapsed {
 		sigma := g.modes[0].sigmas[i]
 		c.shapes, c.priors = append(c.shapes, (prior.Nu+b.count)/2), append(c.priors, prior.Squares/sigma/sigma)
 	}
-	w := s.whitenAt(g.modes[0].sigmas)
+	w, rng := s.whitenAt(g.modes[0].sigmas).widened(c.shapes), random.New(0, streamPilot)
 	c.gibbs = &gibbs{sys: s, whitened: w, modes: g.modes, transform: w.toCoefficients(s)}
 	for i := range w.ends {
 		from, to := w.span(i)
 		c.residuals = append(c.residuals, kernel.NewAffine(w.rows.Slice(from, to, 0, s.k), floats.ScaleTo(make([]float64, to-from), -1, w.columns.Row(s.k)[from:to])))
-		share := 0.0 // bounds the block's part of the precision in any direction, and so its part in the tails
-		for j := range s.k {
-			share += kernel.Dot(w.columns.Row(j)[from:to], w.columns.Row(j)[from:to])
-		}
 		if i < len(c.shapes) {
-			c.nu = min(c.nu, 1e9, (2*c.shapes[i]-float64(s.blocks[i].Rank))/min(share, 1))
+			c.nu = min(c.nu, 1e9, (2*c.shapes[i]-float64(s.blocks[i].Rank))/min(w.largestShare(i, rng), 1))
 		}
 	}
-	pilot, rng := c.newChain(0), random.New(0, streamPilot)
+	pilot := c.newChain(0)
 	pilot.propose(rng, tile)
 	if !(float64(pilot.accept(rng, tile)) >= leastAcceptance*tile) {
 		return nil
 	}
 	return c
+}
+
+// widened returns the system in a frame that allows for the doubt about the σ's. Integrating one out takes
+// bbᵀ/shape from θ's precision, where b is the pull of its block's residuals at the centre. There must be no parts.
+func (w *whitened) widened(shapes []float64) *whitened {
+	k := w.sys.k
+	precision, pull := kernel.NewMatrix(k, k), make([]float64, k)
+	for j := range k {
+		precision.Set(j, j, 1)
+	}
+	for g, shape := range shapes {
+		from, to := w.span(g)
+		kernel.Combine(pull, w.rows.Slice(from, to, 0, k), w.columns.Row(k)[from:to])
+		for j, v := range pull {
+			kernel.Axpy(-v/shape, pull, precision.Row(j))
+		}
+	}
+	if !kernel.Cholesky(precision) {
+		return w
+	}
+	f := w.frame
+	f.root, f.logDet = kernel.Product(f.root, kernel.InvertUpper(precision)), f.logDet+linear.LogDet(precision, k)
+	wide := newWhitened(w.sys, f)
+	wide.arrow = w.arrow
+	return wide
+}
+
+// largestShare estimates, by power iteration, a block's greatest part of the precision in any direction, and so in the tails.
+func (w *whitened) largestShare(block int, rng *random.Stream) (share float64) {
+	const steps = 12
+	k := w.sys.k
+	from, to := w.span(block)
+	direction, image := make([]float64, k), make([]float64, to-from)
+	rng.Normals(direction)
+	for range steps {
+		kernel.Combine(image, w.columns.Slice(0, k, from, to), direction)
+		kernel.Combine(direction, w.rows.Slice(from, to, 0, k), image)
+		if share = kernel.Norm(direction); share == 0 {
+			break
+		}
+		floats.Scale(1/share, direction)
+	}
+	return share
 }
 
 type collapsedChain struct {
@@ -82,7 +122,8 @@ func (c *collapsed) newChain(chain int) *collapsedChain {
 }
 
 func (c *collapsedChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
-	if err := c.sweeper.start(ctx, rng); err != nil {
+	const sweeps = 10 // A proposal that is accepted forgets the start altogether.
+	if err := c.sweeper.start(ctx, rng, sweeps); err != nil {
 		return 0, err
 	}
 	k, coefficients := c.sys.k, len(c.sys.names)

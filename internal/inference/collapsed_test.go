@@ -35,6 +35,8 @@ func TestCollapsedDrawsMatchBruteForce(t *testing.T) {
 func TestChainsCollapseOnlyWhereProposalsAreGood(t *testing.T) {
 	collapses := func(m *Model, options Options) bool { return fit(t, m, options).law.(*gibbs).collapsed != nil }
 	assert.True(t, collapses(regression(300, 5, 4), Options{}))
+	assert.True(t, collapses(regression(100, 60, 40), Options{}), "no group has a large share of any direction")
+	assert.True(t, collapses(regression(8, 10, 300), Options{}), "the sigmas are in doubt, but their errors average out")
 	assert.False(t, collapses(regression(300, 5, 4), Options{Gibbs: true}))
 	assert.False(t, collapses(regression(14, 12, 4), Options{}))
 }

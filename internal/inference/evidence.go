@@ -34,7 +34,7 @@ func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, er
 	if len(g.sys.blocks) == 0 {
 		return Estimate{Log: state.logMarginal(nil)}, nil
 	}
-	if err := chain.start(ctx, rng); err != nil {
+	if err := chain.start(ctx, rng, warmUp); err != nil {
 		return outOfReach, err
 	}
 	seen := newTally(g.sys, g.modes)

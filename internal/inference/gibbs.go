@@ -93,7 +93,7 @@ type gibbsChain struct {
 }
 
 func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
-	if err := c.start(ctx, rng); err != nil {
+	if err := c.start(ctx, rng, warmUp); err != nil {
 		return 0, err
 	}
 	k, core, coefficients := c.sys.k, len(c.whitened.core), len(c.sys.names)
@@ -120,7 +120,7 @@ func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Ma
 }
 
 // start scatters the scales, so that R-hat has something to detect, and warms up, unless that is done.
-func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
+func (c *gibbsChain) start(ctx context.Context, rng *random.Stream, sweeps int) error {
 	if c.started {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (c *gibbsChain) start(ctx context.Context, rng *random.Stream) error {
 	for g, b := range c.sys.blocks {
 		c.scales[g] *= math.Exp(2 * rng.Normal() / math.Sqrt(2*b.count+8))
 	}
-	for range warmUp {
+	for range sweeps {
 		if err := c.advance(ctx, rng); err != nil {
 			return err
 		}
