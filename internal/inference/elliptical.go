@@ -3,6 +3,7 @@ package inference
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"credence/internal/inference/dist"
@@ -127,12 +128,12 @@ func (e *elliptical) typicalScales() []float64 {
 }
 
 func (e *elliptical) newSampler(int) Sampler {
-	return &ellipticalSampler{e, kernel.NewMatrix(e.root.Cols, tile)}
+	return &ellipticalSampler{elliptical: e}
 }
 
 type ellipticalSampler struct {
 	*elliptical
-	z kernel.Matrix
+	z normalSpace
 }
 
 func (s *ellipticalSampler) Fill(_ context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
@@ -144,14 +145,16 @@ func (s *ellipticalSampler) Fill(_ context.Context, rng *random.Stream, dst kern
 			sigmas = dst.Row(k)[from:to]
 			s.scale.fill(rng, sigmas)
 		}
-		s.transform().Apply(dst.Slice(0, k, from, to), standardNormals(rng, s.z, to-from), sigmas)
+		s.transform().Apply(dst.Slice(0, k, from, to), s.z.draw(rng, s.root.Cols, to-from), sigmas)
 	}
 	return dst.Cols, nil
 }
 
-// standardNormals fills the start of z's storage as a matrix with the given number of columns.
-func standardNormals(rng *random.Stream, z kernel.Matrix, cols int) kernel.Matrix {
-	z.Cols, z.Stride = cols, cols
-	rng.Normals(z.Data[:z.Rows*cols])
-	return z
+// normalSpace holds standard normals. It grows as needed, since a choice takes only one draw.
+type normalSpace []float64
+
+func (z *normalSpace) draw(rng *random.Stream, rows, cols int) kernel.Matrix {
+	*z = slices.Grow((*z)[:0], rows*cols)[:rows*cols]
+	rng.Normals(*z)
+	return kernel.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: *z}
 }

@@ -185,7 +185,7 @@ func (m *mixture) marginalOver(c conditionals, q Quantity) *normalMixture {
 	}
 	means, variances := make([]float64, len(c.scale.Nodes)), make([]float64, len(c.scale.Nodes))
 	kernel.Combine(means, c.means, slopes)
-	size := cmp.Or(floats.Norm(slopes, math.Inf(1)), 1) // keeps the squares in range
+	size := cmp.Or(kernel.Norm(slopes), 1) // keeps the squares in range
 	for j, slope := range slopes {
 		slopes[j] = (slope / size) * (slope / size)
 	}
@@ -204,12 +204,12 @@ func (m *mixture) scaleMarginals() (sigma, sigma2 Marginal) { return m.scale.mar
 func (m *mixture) typicalScales() []float64 { return []float64{m.scale.typical()} }
 
 func (m *mixture) newSampler(int) Sampler {
-	return &mixtureSampler{mixture: m, z: kernel.NewMatrix(len(m.axes), tile)}
+	return &mixtureSampler{mixture: m}
 }
 
 type mixtureSampler struct {
 	*mixture
-	z          kernel.Matrix
+	z          normalSpace
 	precisions [tile]float64
 }
 
@@ -223,7 +223,7 @@ func (s *mixtureSampler) Fill(_ context.Context, rng *random.Stream, dst kernel.
 			ratio := s.scale.unit / sigma
 			precisions[i] = ratio * ratio
 		}
-		z := standardNormals(rng, s.z, to-from)
+		z := s.z.draw(rng, len(s.axes), to-from)
 		for j, a := range s.axes {
 			row := z.Row(j)[:len(precisions)]
 			for i, t := range precisions {

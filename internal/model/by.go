@@ -62,11 +62,12 @@ func NewSplit(spec *Spec, source Source, predict *table.Table, by string, limits
 	return s, s.routeNewRows(by)
 }
 
+// checkFormula reads a table's formula once for all the levels.
 func (s *Split) checkFormula(limits *limit.Limits) (err error) {
 	if m := s.source.Moments; m != nil {
 		_, _, err = m.parse(&s.Spec, limits)
 	} else {
-		_, err = s.Spec.parse(s.source.Table.Names(), limits)
+		s.Spec.settled, err = s.Spec.parse(s.source.Table.Names(), limits)
 	}
 	return err
 }

@@ -106,6 +106,24 @@ func match(levels, known []string) []int {
 	return matched
 }
 
+// index returns a function that lists the rows to which a column may apply: those with its first level.
+func (r *newRows) index() func(*column) []int32 {
+	all, byLevel := everyRow(r.table.Len()), make([][][]int32, len(r.codes))
+	return func(c *column) []int32 {
+		if len(c.levels) == 0 {
+			return all
+		}
+		v := c.levels[0].Variable
+		if byLevel[v] == nil {
+			byLevel[v] = make([][]int32, len(r.levels[v]))
+			for row, code := range r.codes[v] {
+				byLevel[v][code] = append(byLevel[v][code], int32(row))
+			}
+		}
+		return byLevel[v][c.levels[0].Index]
+	}
+}
+
 // entry returns a column's entry in a row.
 func (r *newRows) entry(c *column, name string, row int) float64 {
 	for _, level := range c.levels {

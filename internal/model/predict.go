@@ -43,7 +43,6 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 		return nil, err
 	}
 	fitted := match(design.names, m.Core.Names[:m.ordinary]) // each column's coefficient; −1 for one of a new level
-	unseen := make([]*unseenCoefficient, len(fitted))        // made when a row first needs one
 
 	predictions, space := make([]Prediction, t.Len()), make([]expression.Term, t.Len()*terms)
 	for row := range predictions {
@@ -52,23 +51,28 @@ func (m *Model) Predict(t *table.Table, fromPrior bool, limits *limit.Limits) ([
 		for _, offset := range rows.offsets {
 			q.Constant += offset[row]
 		}
-		for j := range design.columns {
-			switch value := rows.entry(&design.columns[j], design.names[j], row); {
+	}
+	reached := rows.index()
+	for j := range design.columns {
+		var unseen *unseenCoefficient // made when a row first needs it
+		for _, row := range reached(&design.columns[j]) {
+			q := &predictions[row].Expected
+			switch value := rows.entry(&design.columns[j], design.names[j], int(row)); {
 			case value == 0:
 			case fitted[j] >= 0:
 				q.Terms = append(q.Terms, expression.Term{Index: fitted[j], Weight: value})
 			default:
-				if unseen[j] == nil {
-					if unseen[j], err = m.unseenCoefficient(design.names[j], t.Len()+j); err != nil {
+				if unseen == nil {
+					if unseen, err = m.unseenCoefficient(design.names[j], t.Len()+j); err != nil {
 						return nil, err
 					}
 				}
-				unseen[j].addTo(q, value)
+				unseen.addTo(q, value)
 			}
 		}
-		if fromPrior && m.Core.Sets != nil { // A set's mean may have come early.
-			slices.SortFunc(q.Terms, func(a, b expression.Term) int { return a.Index - b.Index })
-		}
+	}
+	for row := 0; row < len(predictions) && fromPrior && m.Core.Sets != nil; row++ { // A set's mean may have come early.
+		slices.SortFunc(predictions[row].Expected.Terms, func(a, b expression.Term) int { return a.Index - b.Index })
 	}
 	// Each row's noise is the source of its number. Then come the design's columns, and then the fresh effects.
 	if rows.addEffects(predictions, t.Len()+len(design.columns)); rows.err != nil {

@@ -16,11 +16,12 @@ type Spec struct {
 	by       string  // the column of which the data hold one level, and which a formula's dot leaves out
 	unplaced float64 // the rows that had no level of it
 
+	settled *formula.Formula // as a Running model's data so far have it, or all the levels of by; nil before any
+
 	// Of a Running model.
 	running bool
 	labels  map[string][]string // has the columns that are factors whatever they hold
 	earlier map[string][]string // each factor's levels so far, declared or seen
-	settled *formula.Formula    // as the data so far have it; nil before any
 }
 
 // Prior states what is known of the coefficients and scales before the data.
