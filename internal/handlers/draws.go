@@ -16,14 +16,15 @@ import (
 // format is a way to write draws.
 type format struct {
 	offer
-	layout func(columns []string) (layout, error)
+	layout       func(columns []string) (layout, error)
+	repeatsNames bool // in every draw
 }
 
-// formats are those of the draws routes. The first is the default.
+// formats are those of the draws routes.
 var formats = []format{
-	{offer{name: "ndjson", mediaType: mediaNDJSON, alias: mediaJSON}, ndjsonLayout},
-	{offer{name: "csv", mediaType: "text/csv"}, csvLayout},
-	{offer{name: "arrow", mediaType: "application/vnd.apache.arrow.stream"}, arrowLayout},
+	{offer{name: "ndjson", mediaType: mediaNDJSON, alias: mediaJSON}, ndjsonLayout, true},
+	{offer{name: "csv", mediaType: "text/csv"}, csvLayout, false},
+	{offer{name: "arrow", mediaType: "application/vnd.apache.arrow.stream"}, arrowLayout, false},
 }
 
 // layout is a format applied to one stream's columns.
@@ -44,9 +45,8 @@ const (
 )
 
 func (s *Service) draws(read readFunc) handler {
-	offers := list.Map(formats, func(f format) offer { return f.offer })
 	return func(x *exchange) error {
-		chosen, err := negotiate(x.r, offers)
+		f, err := negotiate(x.r, formats)
 		if err != nil {
 			return err
 		}
@@ -60,8 +60,7 @@ func (s *Service) draws(read readFunc) handler {
 		if cancel(); err != nil {
 			return err
 		}
-		f := formats[chosen]
-		if f.mediaType == mediaNDJSON { // Each line has every name.
+		if f.repeatsNames {
 			if err := stream.ReserveText(len(strings.Join(stream.Columns, "")), x.limits.Account); err != nil {
 				return err
 			}

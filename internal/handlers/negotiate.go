@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,38 +16,32 @@ type offer struct {
 	alias     string // another media type that asks for it, if any
 }
 
-// negotiate returns the index of the offer that a request names by ?format=,
+func (o offer) offered() offer { return o }
+
+// negotiate returns the format, of those that embed an offer, that a request names by ?format=,
 // or else likes best by Accept (RFC 9110, section 12.5.1). The first is the default.
-func negotiate(r *http.Request, offers []offer) (int, error) {
+func negotiate[F interface{ offered() offer }](r *http.Request, formats []F) (none F, _ error) {
 	if query, err := parameters(r, "format"); err != nil {
-		return 0, err
+		return none, err
 	} else if name := query.Get("format"); name != "" {
-		return offerNamed(name, offers)
+		return named(name, formats, func(f F) string { return f.offered().name }, "this route has no format")
 	}
 	accept := strings.Join(r.Header.Values("Accept"), ",")
 	if accept == "" {
-		return 0, nil
+		return formats[0], nil
 	}
 	chosen, best := -1, preference{}
-	for i, o := range offers {
-		p := o.preferenceIn(accept)
+	for i, f := range formats {
+		p := f.offered().preferenceIn(accept)
 		if p.quality > best.quality || p.quality > 0 && p.quality == best.quality && p.specificity > best.specificity {
 			chosen, best = i, p
 		}
 	}
 	if chosen < 0 {
-		return 0, refusal(http.StatusNotAcceptable, "this route cannot reply in %s: accept %s",
-			fault.Quote(accept), fault.Alternatives(list.Map(offers, func(o offer) string { return o.mediaType })))
+		return none, refusal(http.StatusNotAcceptable, "this route cannot reply in %s: accept %s",
+			fault.Quote(accept), fault.Alternatives(list.Map(formats, func(f F) string { return f.offered().mediaType })))
 	}
-	return chosen, nil
-}
-
-func offerNamed(name string, offers []offer) (int, error) {
-	names := list.Map(offers, func(o offer) string { return o.name })
-	if i := slices.Index(names, name); i >= 0 {
-		return i, nil
-	}
-	return 0, fault.New(fault.InvalidRequest, "", "this route has no format %s: use %s", fault.Quote(name), fault.Alternatives(names))
+	return formats[chosen], nil
 }
 
 type preference struct {

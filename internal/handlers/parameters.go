@@ -3,6 +3,7 @@ package handlers
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"credence/internal/fault"
@@ -23,6 +24,15 @@ func parameters(r *http.Request, wanted ...string) (url.Values, error) {
 		}
 	}
 	return query, nil
+}
+
+// named returns the choice that a parameter's value names. The complaint begins the refusal of any other.
+func named[T any](name string, choices []T, nameOf func(T) string, complaint string) (none T, _ error) {
+	names := list.Map(choices, nameOf)
+	if i := slices.Index(names, name); i >= 0 {
+		return choices[i], nil
+	}
+	return none, fault.New(fault.InvalidRequest, "", "%s %s: use %s", complaint, fault.Quote(name), fault.Alternatives(names))
 }
 
 // flag reads a query parameter that is true or false.

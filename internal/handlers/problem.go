@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
+	"credence/internal/report"
 	"credence/internal/store"
 )
 
@@ -31,6 +33,13 @@ func (p problem) Error() string { return p.Detail }
 func (p problem) json() []byte {
 	encoded, _ := json.Marshal(p, jsontext.AllowInvalidUTF8(true)) // Strings and an int cannot fail.
 	return encoded
+}
+
+// line ends NDJSON that fails midway.
+func (p problem) line() []byte { return slices.Concat([]byte(`{"error":`), p.json(), []byte("}\n")) }
+
+func (p problem) text() []byte {
+	return fmt.Appendf(nil, "error (%s): %s\n", p.Code, report.Printable(p.Detail))
 }
 
 // refusal is a problem with the HTTP around a request. Its code is the name of its status.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"credence/internal/list"
 	"credence/internal/report"
 )
 
@@ -27,7 +26,7 @@ type summaryStyle struct {
 // A reply under "by" is NDJSON, whichever of the two JSON types is accepted.
 var jsonStyle = &summaryStyle{
 	offer: offer{name: "json", mediaType: mediaJSON, alias: mediaNDJSON}, one: mediaJSON, many: mediaNDJSON, ending: "\n",
-	summary: (*report.Summary).WriteJSON, problem: problem.json, failure: errorLine,
+	summary: (*report.Summary).WriteJSON, problem: problem.json, failure: problem.line,
 	member: func(w io.Writer, id jsontext.Value, status int, response []byte) {
 		_, _ = fmt.Fprintf(w, `{"id":%s,"status":%d,"response":%s}`+"\n", []byte(id), status, response)
 	},
@@ -41,12 +40,4 @@ var textStyle = &summaryStyle{
 	},
 }
 
-// The first is the default.
-var (
-	summaryStyles = []*summaryStyle{jsonStyle, textStyle}
-	summaryOffers = list.Map(summaryStyles, func(s *summaryStyle) offer { return s.offer })
-)
-
-func (p problem) text() []byte {
-	return fmt.Appendf(nil, "error (%s): %s\n", p.Code, report.Printable(p.Detail))
-}
+var summaryStyles = []*summaryStyle{jsonStyle, textStyle}

@@ -14,11 +14,10 @@ import (
 
 func (s *Service) summary(read readFunc) handler {
 	return func(x *exchange) error {
-		chosen, err := negotiate(x.r, summaryOffers)
+		style, err := negotiate(x.r, summaryStyles)
 		if err != nil {
 			return err
 		}
-		style := summaryStyles[chosen]
 		r, err := read(x)
 		if err != nil {
 			return err

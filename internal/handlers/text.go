@@ -25,11 +25,8 @@ func ndjsonLayout(columns []string) (layout, error) {
 		}
 		line.beforeValue = append(line.beforeValue, string(key)+":")
 	}
-	return layout{newEncoder: line.newEncoder, failure: errorLine}, nil
+	return layout{newEncoder: line.newEncoder, failure: problem.line}, nil
 }
-
-// errorLine ends NDJSON that fails midway.
-func errorLine(p problem) []byte { return slices.Concat([]byte(`{"error":`), p.json(), []byte("}\n")) }
 
 func csvLayout(columns []string) (layout, error) {
 	var header bytes.Buffer
