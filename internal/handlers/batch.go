@@ -94,7 +94,7 @@ func (s *Service) answerEach(ctx context.Context, x *exchange, style *summarySty
 	answer := func(i int, lines, response *bytes.Buffer) error {
 		id, status := jsontext.Value("null"), http.StatusOK
 		response.Reset()
-		err := recovering(func() (err error) {
+		err := parallel.Recover(func() (err error) {
 			limits := x.limits
 			limits.Account = x.limits.Account.Part()
 			defer limits.Account.Close()

@@ -33,24 +33,18 @@ func release(b *bytes.Buffer) {
 // readFunc reads the request of an exchange.
 type readFunc func(*exchange) (request, error)
 
-func fromJSON[T any, R interface {
-	*T
-	request
-}](d *decoder[T]) readFunc {
-	return func(x *exchange) (request, error) {
-		r, err := decodeBody(x, d, nil)
-		return R(r), err
-	}
+func fromJSON(decode decodeFunc) readFunc {
+	return func(x *exchange) (request, error) { return decodeBody(x, decode, nil) }
 }
 
 // decodeBody reads a JSON body, and shows it to see, if that is not nil, once it is known to be valid.
-func decodeBody[T any](x *exchange, d *decoder[T], see func(body []byte) error) (*T, error) {
+func decodeBody[T any](x *exchange, decode func([]byte, *limit.Limits) (T, error), see func(body []byte) error) (none T, _ error) {
 	body := newBuffer()
 	defer release(body)
 	if err := x.readJSON(body); err != nil {
-		return nil, err
+		return none, err
 	}
-	r, err := d.decode(body.Bytes(), &x.limits)
+	r, err := decode(body.Bytes(), &x.limits)
 	if err == nil && see != nil {
 		err = see(bytes.TrimPrefix(body.Bytes(), byteOrderMark))
 	}
@@ -131,6 +125,7 @@ type patientBody struct {
 
 func (b *patientBody) Read(p []byte) (int, error) {
 	const stalls, leastRate = 10, 64 << 10 // After so many stalls' worth of waiting, a body must keep up so many bytes a second.
+
 	if b.ended { // A deadline would now fall on net/http's watch for a hang-up, and cancel the request.
 		return 0, io.EOF
 	}

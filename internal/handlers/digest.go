@@ -1,6 +1,8 @@
 package handlers
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -9,13 +11,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/limit"
+	"credence/internal/model"
 )
 
 // digest tells whether data are those that came before. A nil one does no work.
-type digest struct {
-	hash hash.Hash
-	file io.Reader
-}
+type digest struct{ hash hash.Hash }
 
 func newDigest(needed bool) *digest {
 	if !needed {
@@ -48,21 +50,15 @@ func (d *digest) addData(body []byte) error {
 	return nil
 }
 
-// reading takes a file as it is read. finish must follow.
-func (d *digest) reading(file io.Reader) io.Reader {
+// foldFile folds a file for a stored model, and takes all of it, even what its reader has no need of.
+func (d *digest) foldFile(ctx context.Context, running *model.Running, file io.Reader, limits *limit.Limits) (*model.Data, error) {
 	if d == nil {
-		return file
+		return running.FoldFile(ctx, file, limits)
 	}
-	d.file = io.TeeReader(file, d.hash)
-	return d.file
-}
-
-// finish takes what the file's reader had no need of.
-func (d *digest) finish() (err error) {
-	if d != nil {
-		_, err = io.Copy(io.Discard, d.file)
-	}
-	return err
+	file = io.TeeReader(file, d.hash)
+	data, err := running.FoldFile(ctx, file, limits)
+	_, errRest := io.Copy(io.Discard, file)
+	return data, cmp.Or(err, errRest)
 }
 
 func (d *digest) String() string {

@@ -4,10 +4,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"credence/internal/limit"
+	"credence/internal/parallel"
 	"credence/internal/store"
 )
 
@@ -60,7 +59,7 @@ func (s *Service) wrap(route string, level zerolog.Level, handle handler) http.H
 
 		var line *zerolog.Event
 		durations, cut := successes, false
-		if err := recovering(func() error { return x.run(handle) }); err == nil {
+		if err := parallel.Recover(func() error { return x.run(handle) }); err == nil {
 			line = s.log.WithLevel(level)
 		} else {
 			p := problemFor(err)
@@ -98,15 +97,6 @@ func (s *Service) failureLine(p problem, cause error) *zerolog.Event {
 		return s.log.Warn().Err(cause).Str("code", p.Code)
 	}
 	return s.log.Info().Str("code", p.Code)
-}
-
-func recovering(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return work()
 }
 
 // requestID keeps the caller's id if it is safe in a header and a log, and makes one otherwise.

@@ -60,8 +60,8 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 		return nil, err
 	}
 	for route, read := range map[string]readFunc{
-		"/v1/normal":     fromJSON(d.normal),
-		"/v1/regression": s.fromUpload(d.regressionUpload, fromJSON(d.regression)),
+		"/v1/normal":     fromJSON(decoding(d.normal)),
+		"/v1/regression": fromUpload(d.regressionUpload, fromJSON(decoding(d.regression))),
 	} {
 		s.post(route, s.summary(read))
 		s.post(route+"/draws", s.draws(read))

@@ -56,7 +56,7 @@ func (s *Service) fromStore(d *decoder[storedQuery]) readFunc {
 		if x.r.ContentLength == 0 {
 			r, err = d.decode([]byte("{}"), &x.limits)
 		} else {
-			r, err = decodeBody(x, d, nil)
+			r, err = decodeBody(x, d.decode, nil)
 		}
 		if err != nil {
 			return nil, err
@@ -77,7 +77,7 @@ func choiceFields() directFields[*choiceRequest] {
 
 func (s *Service) choose(d *decoder[choiceRequest]) handler {
 	return func(x *exchange) error {
-		r, err := decodeBody(x, d, nil)
+		r, err := decodeBody(x, d.decode, nil)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (s *Service) observe(d *decoders) handler {
 			return err
 		}
 		sent := newDigest(o.Key != "")
-		if o.Batch, err = s.readBatch(x, d, o.For.Running, sent); err != nil {
+		if o.Batch, err = x.readBatch(d, o.For.Running, sent); err != nil {
 			return err
 		}
 		o.Discount = cmp.Or(o.Discount, 1)
@@ -53,16 +53,16 @@ func (s *Service) observe(d *decoders) handler {
 	}
 }
 
-func (s *Service) readBatch(x *exchange, d *decoders, running *model.Running, sent *digest) (b model.Batch, err error) {
+func (x *exchange) readBatch(d *decoders, running *model.Running, sent *digest) (b model.Batch, err error) {
 	if !x.isUpload() {
-		r, err := decodeBody(x, d.observations, sent.addData)
+		r, err := decodeBody(x, d.observations.decode, sent.addData)
 		if err != nil {
 			return b, err
 		}
-		data, err := s.fold(x, running, r.source())
+		data, err := x.fold(running, r.source())
 		return model.Batch{Data: data, Discount: r.Discount}, err
 	}
-	err = s.readUpload(x, upload{
+	err = x.readUpload(upload{
 		stateOptional: true,
 		state: func(text []byte) error {
 			r, err := d.observationsUpload.decode(text, &x.limits)
@@ -72,14 +72,14 @@ func (s *Service) readBatch(x *exchange, d *decoders, running *model.Running, se
 			return err
 		},
 		take: func(ctx context.Context, file io.Reader) (err error) {
-			b.Data, err = running.FoldFile(ctx, sent.reading(file), &x.limits)
-			return cmp.Or(err, sent.finish())
+			b.Data, err = sent.foldFile(ctx, running, file, &x.limits)
+			return err
 		},
 	})
 	return b, err
 }
 
-func (s *Service) fold(x *exchange, running *model.Running, source model.Source) (*model.Data, error) {
+func (x *exchange) fold(running *model.Running, source model.Source) (*model.Data, error) {
 	ctx, cancel := x.withDeadline()
 	defer cancel()
 	data, err := running.Fold(ctx, source, &x.limits)

@@ -48,26 +48,8 @@ func (s *Service) putModel(d *decoders) handler {
 		if err != nil {
 			return err
 		}
-		var running *model.Running
-		var first *model.Data
 		sent := newDigest(true)
-		if x.isUpload() {
-			err = s.readUpload(x, upload{
-				state: func(text []byte) error {
-					r, err := d.definitionUpload.decode(text, &x.limits)
-					if err == nil {
-						running, err = r.start()
-					}
-					return err
-				},
-				take: func(ctx context.Context, file io.Reader) (err error) {
-					first, err = running.FoldFile(ctx, sent.reading(file), limits)
-					return cmp.Or(err, sent.finish())
-				},
-			})
-		} else {
-			running, first, err = s.readDefinition(x, d.definition, sent)
-		}
+		running, first, err := x.readDefinition(d, sent)
 		if err != nil {
 			return err
 		}
@@ -97,15 +79,31 @@ func (s *Service) putModel(d *decoders) handler {
 }
 
 // readDefinition returns a model with no data, and any first batch.
-func (s *Service) readDefinition(x *exchange, d *decoder[definitionRequest], sent *digest) (running *model.Running, first *model.Data, err error) {
-	r, err := decodeBody(x, d, sent.addData)
+func (x *exchange) readDefinition(d *decoders, sent *digest) (running *model.Running, first *model.Data, err error) {
+	if x.isUpload() {
+		err = x.readUpload(upload{
+			state: func(text []byte) error {
+				r, err := d.definitionUpload.decode(text, &x.limits)
+				if err == nil {
+					running, err = r.start()
+				}
+				return err
+			},
+			take: func(ctx context.Context, file io.Reader) (err error) {
+				first, err = sent.foldFile(ctx, running, file, &x.limits)
+				return err
+			},
+		})
+		return running, first, err
+	}
+	r, err := decodeBody(x, d.definition.decode, sent.addData)
 	if err != nil {
 		return nil, nil, err
 	}
 	if running, err = r.start(); err != nil || r.source() == (model.Source{}) {
 		return running, nil, err
 	}
-	first, err = s.fold(x, running, r.source())
+	first, err = x.fold(running, r.source())
 	return running, first, err
 }
 
@@ -146,7 +144,7 @@ func (s *Service) importModel(d *decoder[importRequest]) handler {
 		if err != nil {
 			return err
 		}
-		r, err := decodeBody(x, d, nil)
+		r, err := decodeBody(x, d.decode, nil)
 		if err != nil {
 			return err
 		}

@@ -38,13 +38,13 @@ func (x *exchange) isUpload() bool {
 }
 
 // fromUpload reads a regression whose data are a file, and leaves any other body to otherwise.
-func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) readFunc {
+func fromUpload(d *decoder[regressionRequest], otherwise readFunc) readFunc {
 	return func(x *exchange) (result request, err error) {
 		if !x.isUpload() {
 			return otherwise(x)
 		}
 		var r *regressionRequest
-		err = s.readUpload(x, upload{
+		err = x.readUpload(upload{
 			state: func(text []byte) (err error) {
 				r, err = d.decode(text, &x.limits)
 				return err
@@ -58,7 +58,7 @@ func (s *Service) fromUpload(d *decoder[regressionRequest], otherwise readFunc) 
 	}
 }
 
-func (s *Service) readUpload(x *exchange, u upload) error {
+func (x *exchange) readUpload(u upload) error {
 	limits := &x.limits
 	sent, err := x.body(limits.UploadBytes, "max-upload-bytes", fault.InvalidRequest)
 	if err != nil {

@@ -19,16 +19,19 @@ func Run(ctx context.Context, workers int, work func(ctx context.Context) error)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for range workers {
-		group.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-				}
-			}()
-			return work(ctx)
-		})
+		group.Go(func() error { return Recover(func() error { return work(ctx) }) })
 	}
 	return group.Wait()
+}
+
+// Recover calls work, and returns a panic in it as an error that has the stack.
+func Recover(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
 }
 
 // ForEach calls a worker for each index below count, using a core for every grain of them.
