@@ -6,15 +6,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
 
-	"credence/api"
-	"credence/internal/fault"
 	"credence/internal/limit"
 	"credence/internal/store"
 )
@@ -59,25 +56,7 @@ func New(settings Settings, log zerolog.Logger) (*Service, error) {
 	if s.store, err = store.Open(settings.Store, &s.settings.Limits); err != nil {
 		return nil, err
 	}
-	for route, read := range map[string]readFunc{
-		"/v1/normal":     fromJSON(decoding(d.normal)),
-		"/v1/regression": fromUpload(d.regressionUpload, fromJSON(decoding(d.regression))),
-	} {
-		s.post(route, s.summary(read))
-		s.post(route+"/draws", s.draws(read))
-		s.post(route+"/plot", s.plot(read))
-	}
-	s.post("/v1/batch", s.batch(d.batchLine, map[string]decodeFunc{"/v1/normal": decoding(d.normal), "/v1/regression": decoding(d.regression)}))
-	s.routeModels(d)
-	s.routePages()
-	s.get("/healthz", healthy)
-	s.get("/readyz", s.ready)
-	if settings.Monitoring.MetricsAddr == "" {
-		s.get("/metrics", s.metrics.serve)
-	}
-	s.get("/openapi.yaml", func(x *exchange) error { return x.reply(http.StatusOK, "application/yaml", api.Document) })
-	s.router.NotFound(s.wrap(unmatched, zerolog.InfoLevel, s.notFound))
-	s.router.MethodNotAllowed(s.wrap(unmatched, zerolog.InfoLevel, s.methodNotAllowed))
+	s.addRoutes(d)
 	return s, nil
 }
 
@@ -107,22 +86,6 @@ func (s *Service) Close() error { return s.store.Close() }
 // Drain makes the readiness probe fail. Requests are still answered.
 func (s *Service) Drain() { s.draining.Store(true) }
 
-// unmatched is the route of a request that has none, in logs and metrics.
-const unmatched = "unmatched"
-
-func (s *Service) route(method, route string, handle handler) {
-	s.router.Method(method, route, s.wrap(route, zerolog.InfoLevel, handle))
-}
-
-func (s *Service) post(route string, handle handler) { s.route(http.MethodPost, route, handle) }
-
-// get adds a route for machines that poll, whose successes would drown the log.
-func (s *Service) get(route string, handle handler) {
-	wrapped := s.wrap(route, zerolog.DebugLevel, handle)
-	s.router.Get(route, wrapped)
-	s.router.Head(route, wrapped)
-}
-
 func healthy(x *exchange) error {
 	return x.reply(http.StatusOK, mediaJSON, []byte(`{"status":"ok"}`+"\n"))
 }
@@ -132,30 +95,4 @@ func (s *Service) ready(x *exchange) error {
 		return refusal(http.StatusServiceUnavailable, "the server is shutting down: try again, or try another replica")
 	}
 	return healthy(x)
-}
-
-func (s *Service) notFound(x *exchange) error {
-	var routes []string
-	for _, route := range s.router.Routes() {
-		routes = append(routes, route.Pattern)
-	}
-	mend := "the routes are " + strings.Join(routes, ", ")
-	if _, isNear := fault.Nearest(x.r.URL.Path, routes); isNear {
-		mend = fault.Suggest(x.r.URL.Path, routes)
-	}
-	return refusal(http.StatusNotFound, "there is no route %s: %s", fault.Quote(x.r.URL.Path), mend)
-}
-
-func (s *Service) methodNotAllowed(x *exchange) error {
-	var methods []string
-	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
-		if s.router.Match(chi.NewRouteContext(), method, x.r.URL.Path) {
-			methods = append(methods, method)
-		}
-	}
-	if methods == nil { // chi comes here for any path if it does not know the method
-		return s.notFound(x)
-	}
-	x.w.Header().Set("Allow", strings.Join(methods, ", "))
-	return refusal(http.StatusMethodNotAllowed, "%s does not take %s: use %s", fault.Quote(x.r.URL.Path), fault.Quote(x.r.Method), methods[0])
 }

@@ -18,22 +18,6 @@ import (
 	"credence/internal/store"
 )
 
-const modelRoute = "/v1/models/{name}"
-
-func (s *Service) routeModels(d *decoders) {
-	s.route(http.MethodGet, "/v1/models", s.listModels)
-	s.route(http.MethodGet, modelRoute, s.getModel)
-	s.route(http.MethodPut, modelRoute, s.putModel(d))
-	s.route(http.MethodDelete, modelRoute, s.deleteModel)
-	s.route(http.MethodGet, modelRoute+"/export", s.exportModel)
-	s.post(modelRoute+"/import", s.importModel(d.export))
-	s.post(modelRoute+"/observations", s.observe(d))
-	s.post(modelRoute+"/summary", s.summary(s.fromStore(d.storedQuery)))
-	s.post(modelRoute+"/draws", s.draws(s.fromStore(d.storedQuery)))
-	s.post(modelRoute+"/plot", s.plot(s.fromStore(d.storedQuery)))
-	s.post(modelRoute+"/choose", s.choose(d.choice))
-}
-
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
 
 func (x *exchange) modelName() (string, error) {

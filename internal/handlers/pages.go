@@ -8,15 +8,11 @@ import (
 	"credence/internal/web"
 )
 
-func (s *Service) routePages() {
-	s.get("/", func(x *exchange) error { return x.replyFile(web.Playground) })
-	s.get("/docs", func(x *exchange) error { return x.replyFile(web.Docs) })
-	s.get("/assets/{name}", func(x *exchange) error {
-		if file, ok := web.Assets[chi.URLParam(x.r, "name")]; ok {
-			return x.replyFile(file)
-		}
-		return s.notFound(x)
-	})
+func (s *Service) asset(x *exchange) error {
+	if file, ok := web.Assets[chi.URLParam(x.r, "name")]; ok {
+		return x.replyFile(file)
+	}
+	return s.notFound(x)
 }
 
 func (x *exchange) replyFile(file web.File) error {
