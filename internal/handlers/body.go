@@ -7,28 +7,11 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"credence/internal/fault"
 	"credence/internal/limit"
 )
-
-const mediaJSON = "application/json"
-
-// mostPooled is the size of the largest buffer worth keeping.
-const mostPooled = 1 << 20
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func newBuffer() *bytes.Buffer { return buffers.Get().(*bytes.Buffer) }
-
-func release(b *bytes.Buffer) {
-	if b.Cap() <= mostPooled {
-		b.Reset()
-		buffers.Put(b)
-	}
-}
 
 // readFunc reads the request of an exchange.
 type readFunc func(*exchange) (request, error)
@@ -166,9 +149,4 @@ func checkIsJSON(header http.Header) error {
 	}
 	return refusal(http.StatusUnsupportedMediaType, "the body has Content-Type %s: send JSON, as %s. A file goes to /v1/regression as %s: "+
 		"curl -F 'formula=y ~ x' -F data=@file.csv", fault.Quote(mediaType), mediaJSON, mediaUpload)
-}
-
-func splitMediaType(value string) (mediaType, parameters string) {
-	mediaType, parameters, _ = strings.Cut(strings.ToLower(value), ";")
-	return strings.TrimSpace(mediaType), parameters
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -78,13 +77,6 @@ func (s *Service) draws(read readFunc) handler {
 
 // runFunc is report.Stream's Run.
 type runFunc func(ctx context.Context, newEncoder func() blockEncoder, write func(encoded []byte, rows int) error) error
-
-// beginStream starts a reply that is sent as it is made.
-func (x *exchange) beginStream(mediaType string, lastly func(problem) []byte) {
-	x.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the stream back
-	x.begin(http.StatusOK, mediaType)
-	x.lastly = lastly
-}
 
 // stream replies with the blocks that run makes, and counts their rows in sent.
 func (x *exchange) stream(f format, columns []string, run runFunc, sent prometheus.Counter) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -37,9 +38,6 @@ type exchange struct {
 	written int64                // bytes of the reply's body
 	lastly  func(problem) []byte // how to end a reply that fails after it has begun, if its format has a way
 }
-
-// errCallerGone marks a reply that the caller hung up on, or stopped taking.
-var errCallerGone = errors.New("the caller hung up or stalled")
 
 // wrap gives a handler what every route has: the guard, a request id, recovery from
 // panics, errors as problems, metrics, and a log line (at level, if all is well).
@@ -113,62 +111,13 @@ func requestID(given string) string {
 	return hex.EncodeToString(id[:])
 }
 
-// reply sends a whole reply.
-func (x *exchange) reply(status int, mediaType string, body []byte) error {
-	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	x.begin(status, mediaType)
-	return x.write(body)
-}
+// traceparent is the header of W3C Trace Context, section 3.2. Versions after 00 may add fields.
+var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(?:-|$)`)
 
-func (x *exchange) begin(status int, mediaType string) {
-	x.w.Header().Set("Content-Type", mediaType)
-	x.w.WriteHeader(status)
-	x.status = status
-}
-
-// write sends a part of the body, and gives up on a caller who does not take it in time.
-func (x *exchange) write(part []byte) error {
-	x.limits.Account.Pause()
-	defer x.limits.Account.Resume()
-	// A writer that has no deadlines has no connection to stall.
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(x.stallTimeout))
-	n, err := x.w.Write(part)
-	x.written += int64(n)
-	if err != nil {
-		return errCallerGone
+// traced adds the caller's trace to a log line. A malformed header could hold anything, so it is left out.
+func traced(line *zerolog.Event, r *http.Request) *zerolog.Event {
+	if ids := traceparent.FindStringSubmatch(r.Header.Get("Traceparent")); ids != nil {
+		return line.Str("trace_id", ids[1]).Str("parent_id", ids[2])
 	}
-	return nil
-}
-
-// send is write for a stream, in which nothing may wait in a buffer for what comes next.
-func (x *exchange) send(part []byte) error {
-	const unbuffered = 32 << 10 // net/http passes this much straight on, so a flush would be one more system call for nothing
-	if err := x.write(part); err != nil || len(part) >= unbuffered {
-		return err
-	}
-	x.limits.Account.Pause()
-	defer x.limits.Account.Resume()
-	if http.NewResponseController(x.w).Flush() != nil {
-		return errCallerGone
-	}
-	return nil
-}
-
-// fail tells the caller of a problem as far as it still can, and reports whether the connection must be cut.
-func (x *exchange) fail(p problem) (cut bool) {
-	switch {
-	case p.Status == statusCallerGone:
-		if x.status == 0 {
-			x.status = p.Status
-		}
-		return true
-	case x.status == 0:
-		if p.Status == http.StatusServiceUnavailable {
-			x.w.Header().Set("Retry-After", "1")
-		}
-		return x.reply(p.Status, "application/problem+json", append(p.json(), '\n')) != nil
-	case x.lastly != nil:
-		_ = x.send(x.lastly(p)) // The connection is cut either way.
-	}
-	return true
+	return line
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-json-experiment/json"
 
 	"credence/internal/fault"
 	"credence/internal/list"
@@ -49,14 +47,6 @@ func (x *exchange) condition() store.Condition {
 		}
 	}
 	return c
-}
-
-func (x *exchange) replyJSON(status int, value any) error {
-	body, err := json.Marshal(value, json.Deterministic(true))
-	if err != nil {
-		return fmt.Errorf("encoding a reply: %w", err)
-	}
-	return x.reply(status, mediaJSON, append(body, '\n'))
 }
 
 // modelEntry is a stored model in a listing.

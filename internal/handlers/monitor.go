@@ -3,7 +3,6 @@ package handlers
 import (
 	"net/http"
 	"net/http/pprof"
-	"regexp"
 
 	"github.com/rs/zerolog"
 )
@@ -31,13 +30,13 @@ func (s *Service) Monitor() http.Handler {
 	return mux
 }
 
-// traceparent is the header of W3C Trace Context, section 3.2. Versions after 00 may add fields.
-var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(?:-|$)`)
+func healthy(x *exchange) error {
+	return x.reply(http.StatusOK, mediaJSON, []byte(`{"status":"ok"}`+"\n"))
+}
 
-// traced adds the caller's trace to a log line. A malformed header could hold anything, so it is left out.
-func traced(line *zerolog.Event, r *http.Request) *zerolog.Event {
-	if ids := traceparent.FindStringSubmatch(r.Header.Get("Traceparent")); ids != nil {
-		return line.Str("trace_id", ids[1]).Str("parent_id", ids[2])
+func (s *Service) ready(x *exchange) error {
+	if s.draining.Load() {
+		return refusal(http.StatusServiceUnavailable, "the server is shutting down: try again, or try another replica")
 	}
-	return line
+	return healthy(x)
 }

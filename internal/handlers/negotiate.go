@@ -9,6 +9,18 @@ import (
 	"credence/internal/list"
 )
 
+const (
+	mediaJSON   = "application/json"
+	mediaNDJSON = "application/x-ndjson"
+	mediaText   = "text/plain; charset=utf-8"
+	mediaUpload = "multipart/form-data"
+)
+
+func splitMediaType(value string) (mediaType, parameters string) {
+	mediaType, parameters, _ = strings.Cut(strings.ToLower(value), ";")
+	return strings.TrimSpace(mediaType), parameters
+}
+
 // offer is a format that a route can reply in.
 type offer struct {
 	name      string // in ?format= and in metrics

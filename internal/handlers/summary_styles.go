@@ -10,8 +10,6 @@ import (
 	"credence/internal/report"
 )
 
-const mediaText = "text/plain; charset=utf-8"
-
 // summaryStyle is a way to write one summary, or many in a stream.
 type summaryStyle struct {
 	offer

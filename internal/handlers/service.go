@@ -85,14 +85,3 @@ func (s *Service) Close() error { return s.store.Close() }
 
 // Drain makes the readiness probe fail. Requests are still answered.
 func (s *Service) Drain() { s.draining.Store(true) }
-
-func healthy(x *exchange) error {
-	return x.reply(http.StatusOK, mediaJSON, []byte(`{"status":"ok"}`+"\n"))
-}
-
-func (s *Service) ready(x *exchange) error {
-	if s.draining.Load() {
-		return refusal(http.StatusServiceUnavailable, "the server is shutting down: try again, or try another replica")
-	}
-	return healthy(x)
-}

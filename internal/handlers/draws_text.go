@@ -14,8 +14,6 @@ import (
 	"credence/internal/report"
 )
 
-const mediaNDJSON = "application/x-ndjson"
-
 func ndjsonLayout(columns []string) (layout, error) {
 	line := lineTemplate{beforeChain: `{"` + chainColumn + `":`, beforeIteration: `,"` + iterationColumn + `":`, end: "}\n"}
 	for _, name := range columns {
