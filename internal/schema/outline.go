@@ -92,10 +92,16 @@ func (s *Schema) Read(body []byte, direct *Paths, mostValues int64) (*Outline, e
 
 // Release lets the outline's memory be used again.
 func (o *Outline) Release() {
-	const mostKept = 64 << 10 // An outline holds on to its last body.
-	if len(o.body) <= mostKept {
-		outlines.Put(o)
+	const mostKept = 64 << 10
+	if len(o.body) > mostKept {
+		return
 	}
+	// A short body may be a line of a long batch, all of which any part would keep alive.
+	clear(o.nodes)
+	clear(o.Direct)
+	o.body, o.source = nil, bytes.Buffer{}
+	o.tokens.Reset(&o.source)
+	outlines.Put(o)
 }
 
 // Values counts those outside the direct fields.

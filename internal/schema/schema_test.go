@@ -5,9 +5,11 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/go-json-experiment/json"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -29,7 +31,7 @@ func requestSchemas(tb testing.TB) (all []twins) {
 	tb.Helper()
 	document, err := api.NewSchemas()
 	require.NoError(tb, err)
-	for _, name := range strings.Fields("NormalRequest RegressionRequest UploadRequest BatchRequest ModelRequest Definition ObservationsRequest StoredQuery ChoiceRequest Export") {
+	for _, name := range strings.Fields("NormalRequest RegressionRequest UploadRequest BatchRequest ModelRequest Definition ObservationsRequest ObservationsUploadRequest StoredQuery ChoiceRequest Export") {
 		library, err := document.Named(name)
 		require.NoError(tb, err)
 		own, err := schema.New(library)
@@ -130,6 +132,17 @@ func FuzzRead(f *testing.F) {
 		f.Add(i, body)
 	}
 	f.Fuzz(func(t *testing.T, i uint, body []byte) { all[i%uint(len(all))].fits(t, body) })
+}
+
+func TestAReleasedOutlineLetsItsBodyGo(t *testing.T) {
+	body := []byte(`{"data": {"y": [1, 2]}, "hypotheses": ["mu > 0"]}`)
+	held := weak.Make(&body[0])
+	outline, err := requestSchemas(t)[0].own.Read(body, schema.NewPaths([]string{"/data/y"}), math.MaxInt64)
+	require.NoError(t, err)
+	outline.Release()
+	runtime.GC()
+	assert.Nil(t, held.Value())
+	runtime.KeepAlive(outline) // as the pool does
 }
 
 func TestAKeywordIsNeverIgnored(t *testing.T) {
