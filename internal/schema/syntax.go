@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -35,6 +36,8 @@ func syntaxFault(err error, body []byte) error {
 	return fault.New(fault.MalformedJSON, pointer, "the body is not valid JSON at %s: %v%s", position(body, offset), syntax.Err, syntaxHint(body, offset))
 }
 
+var trailingComma = regexp.MustCompile(`^,\s*[\]}]`)
+
 // syntaxHint mends the commonest slips.
 func syntaxHint(body []byte, offset int) string {
 	rest := bytes.TrimPrefix(body[offset:], []byte("-"))
@@ -45,6 +48,10 @@ func syntaxHint(body []byte, offset int) string {
 		return "; JSON has only finite numbers, so write null for a missing value"
 	case bytes.HasPrefix(rest, []byte("'")):
 		return "; JSON puts strings in double quotes"
+	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")), bytes.HasPrefix(rest, []byte("#")):
+		return "; JSON has no comments, so remove them"
+	case trailingComma.Match(rest):
+		return "; JSON has no comma after the last item, so remove it"
 	}
 	return ""
 }
