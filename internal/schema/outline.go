@@ -109,12 +109,13 @@ func (o *Outline) Values() int { return len(o.nodes) }
 
 // Rest returns the body with null for each direct field.
 func (o *Outline) Rest() []byte {
-	rest, from := o.rest[:0], 0
+	o.rest = o.rest[:0]
+	from := 0
 	for _, field := range o.Direct {
-		rest = append(append(rest, o.body[from:field.start]...), "null"...)
+		o.rest = append(append(o.rest, o.body[from:field.start]...), "null"...)
 		from = field.start + len(field.Value)
 	}
-	o.rest = append(rest, o.body[from:]...)
+	o.rest = append(o.rest, o.body[from:]...)
 	return o.rest
 }
 

@@ -31,7 +31,7 @@ func requestSchemas(tb testing.TB) (all []twins) {
 	tb.Helper()
 	document, err := api.NewSchemas()
 	require.NoError(tb, err)
-	for _, name := range strings.Fields("NormalRequest RegressionRequest UploadRequest BatchRequest ModelRequest Definition ObservationsRequest ObservationsUploadRequest StoredQuery ChoiceRequest Export") {
+	for name := range strings.FieldsSeq("NormalRequest RegressionRequest UploadRequest BatchRequest ModelRequest Definition ObservationsRequest ObservationsUploadRequest StoredQuery ChoiceRequest Export") {
 		library, err := document.Named(name)
 		require.NoError(tb, err)
 		own, err := schema.New(library)
