@@ -50,14 +50,16 @@ func absorbPanel(r, columns Matrix, first int) {
 		pairs[i].eliminate(r, columns, first+2*i)
 		pairs[i].reflect(columns, first+2*i+2, end)
 	}
-	strip := func(at int) error {
-		from := end + at*panelColumns
-		for i := range pairs {
-			pairs[i].reflect(columns, from, min(from+panelColumns, r.Cols))
+	err := parallel.ForEach(context.Background(), (r.Cols-first-1)/panelColumns, 3, func() func(int) error {
+		return func(strip int) error {
+			from := end + strip*panelColumns
+			for i := range pairs {
+				pairs[i].reflect(columns, from, min(from+panelColumns, r.Cols))
+			}
+			return nil
 		}
-		return nil
-	}
-	if err := parallel.ForEach(context.Background(), (r.Cols-first-1)/panelColumns, 3, func() func(int) error { return strip }); err != nil {
+	})
+	if err != nil {
 		panic(err) // The strips fail only by panicking.
 	}
 }
