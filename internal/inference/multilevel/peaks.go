@@ -39,22 +39,22 @@ func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, dens
 }
 
 // findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
-// that this scale is huge and takes up all the misfit, or that it is tiny and the others must.
+// that this scale is larger, or huge, and takes up all the misfit, or that it is tiny and the others must.
 // It stops at about the given number of calls of density, and leaves the state on the greatest peak; with too few it does nothing.
 func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
-	const most, unexplained, negligible = 8, 3, 12
+	const most, negligible = 8, 8
 	const firstPeak = 200 // the calls that it takes, for each scale
 	if len(s.unknown) == 0 || calls < firstPeak*float64(len(s.unknown)) {
 		return nil
 	}
 	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
 	e.add()
-	for _, by := range []float64{20, -10} {
+	for _, by := range []float64{20, -10, 2.5} {
 		for _, i := range s.unknown {
 			if s.priors[i] == nil || calls < 0 || len(e.found) == most || ctx.Err() != nil {
 				continue
 			}
-			if log := e.tell(i, by); log > e.found.logSum(s.phi)+unexplained && log > e.found.logSum(e.found[0].phi)-2*negligible {
+			if e.tell(i, by) {
 				e.add()
 			}
 		}
@@ -65,8 +65,9 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	return slices.DeleteFunc(e.found, func(p peak) bool { return p.logMass < top-negligible })
 }
 
-// tell holds one scale far from the greatest peak while the others settle, and then lets it go. It returns the log density where that ends.
-func (e *explorer) tell(held int, by float64) (log float64) {
+// tell holds one scale far from the greatest peak while the others settle, and then lets it go.
+// It stops, and reports true, at a point that matters and that the peaks do not explain.
+func (e *explorer) tell(held int, by float64) bool {
 	const sweeps, deepest = 3, 1e4 // A steeper fall of its prior would leave the others' densities no digits.
 	copy(e.phi, e.found[0].phi)
 	prior := func(by float64) float64 { return e.priors[held].LogDensity(math.Exp(e.phi[held] + by)) }
@@ -74,28 +75,39 @@ func (e *explorer) tell(held int, by float64) (log float64) {
 		by *= 0.8
 	}
 	e.phi[held] += by
-	log = e.density()
-	for sweep := range 2 * sweeps {
-		if sweep >= sweeps {
-			log = slice(e.rng, &e.phi[held], log, wide, e.density)
-			log = slice(e.rng, &e.phi[held], log, wide, e.density)
-		}
+	log, least := e.density(), e.found.logSum(e.found[0].phi)-20
+	for sweep := range 3 * sweeps {
 		for _, i := range e.unknown {
-			if i != held {
+			if i != held || sweep >= sweeps {
 				log = slice(e.rng, &e.phi[i], log, wide, e.density)
+			}
+			if log > least && e.unexplained(log) {
+				return true
 			}
 		}
 	}
-	return log
+	return false
 }
 
-// add fits a peak to a short chain from φ. The mean log ratio of the densities estimates its mass.
+// unexplained reports whether a log density at φ is well above what the peaks account for.
+func (e *explorer) unexplained(log float64) bool {
+	const margin = 2
+	return e.found == nil || log > e.found.logSum(e.phi)+margin
+}
+
+// add fits a peak to a short chain from φ, which keeps to what is unexplained. The mean log ratio of the densities estimates its mass.
 func (e *explorer) add() {
 	const discarded, length, width = 8, 32, 3
+	density := func() float64 {
+		if log := e.density(); e.unexplained(log) {
+			return log
+		}
+		return math.Inf(-1)
+	}
 	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), e.density()
 	for sweep := -discarded; sweep < length; sweep++ {
 		for _, i := range e.unknown {
-			log = slice(e.rng, &e.phi[i], log, width, e.density)
+			log = slice(e.rng, &e.phi[i], log, width, density)
 		}
 		if sweep >= 0 {
 			logs[sweep] = log
