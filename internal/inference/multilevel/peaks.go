@@ -39,7 +39,7 @@ func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, dens
 }
 
 // findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
-// that this scale is larger, or huge, and takes up all the misfit, or that it is tiny and the others must.
+// that the σ's are as their own rows say, that this scale is larger, or huge, and takes up all the misfit, or that it is tiny and the others must.
 // It stops at about the given number of calls of density, and leaves the state on the greatest peak; with too few it does nothing.
 func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
 	const most, negligible = 8, 8
@@ -49,13 +49,21 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	}
 	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
 	e.add()
-	for _, by := range []float64{20, -10, 2.5} {
-		for _, i := range s.unknown {
-			if s.priors[i] == nil || calls < 0 || len(e.found) == most || ctx.Err() != nil {
-				continue
-			}
-			if e.tell(i, by) {
-				e.add()
+	tell := func(held ...int) {
+		if calls > 0 && len(e.found) < most && ctx.Err() == nil && e.settle(held) {
+			e.add()
+		}
+	}
+	copy(s.phi, s.guess)
+	tell(s.unknownNoise()...)
+	for told := math.Inf(-1); e.found[0].logMass > told+negligible; { // A much greater peak has stories of its own.
+		told = e.found[0].logMass
+		for _, by := range []float64{20, -10, 2.5} {
+			for _, i := range s.unknown {
+				if s.priors[i] != nil {
+					e.displace(i, by)
+					tell(i)
+				}
 			}
 		}
 	}
@@ -65,20 +73,25 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	return slices.DeleteFunc(e.found, func(p peak) bool { return p.logMass < top-negligible })
 }
 
-// tell holds one scale far from the greatest peak while the others settle, and then lets it go.
-// It stops, and reports true, at a point that matters and that the peaks do not explain.
-func (e *explorer) tell(held int, by float64) bool {
-	const sweeps, deepest = 3, 1e4 // A steeper fall of its prior would leave the others' densities no digits.
+// displace sets φ to the greatest peak's, with one scale moved.
+func (e *explorer) displace(scale int, by float64) {
+	const deepest = 1e4 // A steeper fall of its prior would leave the others' densities no digits.
 	copy(e.phi, e.found[0].phi)
-	prior := func(by float64) float64 { return e.priors[held].LogDensity(math.Exp(e.phi[held] + by)) }
+	prior := func(by float64) float64 { return e.priors[scale].LogDensity(math.Exp(e.phi[scale] + by)) }
 	for prior(by) < prior(0)-deepest {
 		by *= 0.8
 	}
-	e.phi[held] += by
+	e.phi[scale] += by
+}
+
+// settle holds some scales while the others adjust, and then lets them go.
+// It stops, and reports true, at a point that matters and that the peaks do not explain.
+func (e *explorer) settle(held []int) bool {
+	const sweeps = 3
 	log, least := e.density(), e.found.logSum(e.found[0].phi)-20
 	for sweep := range 3 * sweeps {
 		for _, i := range e.unknown {
-			if i != held || sweep >= sweeps {
+			if !slices.Contains(held, i) || sweep >= sweeps {
 				log = slice(e.rng, &e.phi[i], log, wide, e.density)
 			}
 			if log > least && e.unexplained(log) {
