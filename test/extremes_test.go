@@ -181,3 +181,17 @@ func TestAColumnsUnitsCostNoMoments(t *testing.T) {
 		assert.NotNil(t, r.at("parameters", "tau[s]", "sd"), unit)
 	}
 }
+
+// Each arm has 6 rows and a line of its own, so its σ² has 4 degrees of freedom and just lacks an sd.
+func TestAColumnsOriginGivesNoMoments(t *testing.T) {
+	c := newClient(t)
+	for _, origin := range []float64{0, 1e3, 1e5, 1e7, 1e9} {
+		r := c.post("/v1/regression", object{"formula": fmt.Sprintf("y ~ I(x + %g) * arm", origin), "noise": object{"groups": "arm"},
+			"data": object{"rows": wavyRows(18, 0, 1)}, "sampling": object{"seed": 1, "draws": 400}}).ok()
+		for arm := range 3 {
+			variance := fmt.Sprintf("sigma2[a%d]", arm)
+			assert.NotNil(t, r.at("parameters", variance, "mean"), "%s from %g", variance, origin)
+			assert.Nil(t, r.at("parameters", variance, "sd"), "%s from %g", variance, origin)
+		}
+	}
+}

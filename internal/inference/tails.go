@@ -98,7 +98,7 @@ func (t *tails) search(blocks []block, weights []float64) {
 			queue = append(queue, s)
 			var loose [][]float64
 			if s.leverage > 1-slack && (len(s.members) == 1 || ranks < mostRanks) {
-				loose = confirmed(absorbedBy(rows, s.members), sets, s.members, root)
+				loose = confirmed(absorbedBy(rows, s.members), sets, s.members, root, s.leverage+slack)
 				ranks += min(1, len(s.members)-1)
 			}
 			index := s.weight - float64(len(loose))
@@ -143,10 +143,11 @@ func (t *tails) leverages(sets []linear.Rows) ([]kernel.Matrix, []float64) {
 }
 
 // confirmed checks the directions that seem loose against the rank of the other blocks, where those are few.
-// A leverage also comes near 1 if the others hold a direction only lightly, as beside a tight prior or a column in large units.
-func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel.Matrix) [][]float64 {
+// A leverage also comes near 1 if the others hold a direction only lightly, as beside a tight prior or a column in large units,
+// and it strays from 1 if columns are nearly collinear. The leverages still say how many directions there can be at most.
+func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel.Matrix, most float64) [][]float64 {
 	const mostBlocks = 16
-	if loose == nil || len(sets) > mostBlocks || len(members) == len(sets) {
+	if len(sets) > mostBlocks || len(members) == len(sets) {
 		return loose
 	}
 	var others []linear.Rows
@@ -156,7 +157,7 @@ func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel
 		}
 	}
 	held := linear.Reveal(linear.Stack(others...))
-	if root.Rows-held.Rank >= len(loose) {
+	if count := root.Rows - held.Rank; count == len(loose) || float64(count) > most {
 		return loose
 	}
 	directions := spanOf(linear.NewEchelon(root.Rows), held.Rows.Matrix).NullSpace().Transpose()
