@@ -145,7 +145,7 @@ func TestEveryLevelHeldAgainstTheData(t *testing.T) {
 
 // Walls that face each other closely must not hold still what is only correlated with their effect.
 func TestTheWalkerMovesBetweenCloseWalls(t *testing.T) {
-	const count, slowest = 8000, 40 // Steps no longer than the gap would take about a million to cross the posterior.
+	const count, slowest = 20_000, 40 // Steps no longer than the gap would take about a million to cross the posterior.
 	slopes := inTurn("a", 12, tScale, normalScale)
 	for name, s := range map[string]study{
 		"an intercept":      {terms: termsOf(inTurn("a", 12, tScale)), walls: []string{"1 <= a[3] <= 1.001"}},
