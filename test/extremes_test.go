@@ -195,3 +195,17 @@ func TestAColumnsOriginGivesNoMoments(t *testing.T) {
 		}
 	}
 }
+
+// The intercepts' τ has a firm prior, and so bounds the slopes that rows too few cannot tell from them.
+func TestASlopesUnitsDoNotMakeItsTauImproper(t *testing.T) {
+	c := newClient(t)
+	for _, unit := range []float64{1e-20, 1, 1e20} {
+		rows := wavyRows(5, 0, 1)
+		for _, row := range rows {
+			row["x"] = unit * (2 + row["x"].(float64))
+		}
+		r := c.post("/v1/regression", object{"formula": "y ~ 1 + (1 + x || store)", "noise": object{"sd": 1}, "data": object{"rows": rows}, "sampling": object{"seed": 1, "draws": 400},
+			"prior": object{"tau": object{"store": object{"family": "half_t", "nu": 1, "scale": 1}, "x:store": object{"family": "flat"}}}}).ok()
+		assert.NotNil(t, r.at("parameters", "tau[x:store]", "sd"), "in units of %g", unit)
+	}
+}

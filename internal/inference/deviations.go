@@ -55,10 +55,18 @@ func spanOf(e *linear.Echelon, sets ...kernel.Matrix) *linear.Echelon {
 }
 
 // addSpreads adds a block for each unknown τ, and returns the rows of the known ones.
-func (s *system) addSpreads(m *Model) (known []kernel.Matrix) {
+func (s *system) addSpreads(m *Model, fits []linear.Fit) (known []kernel.Matrix) {
 	h, noise := s.hierarchical, m.Groups[0].SD
 	if len(s.blocks) > 0 {
 		noise = s.blocks[0].ownScale()
+	}
+	sizes := make([]float64, s.k) // the data's sum of squares in each column
+	for _, fit := range fits {
+		for i := range fit.Rows.Rows {
+			for j, v := range fit.Rows.Row(i)[:s.k] {
+				sizes[j] += v * v
+			}
+		}
 	}
 	for i, d := range m.deviations {
 		rows := h.deviations[i]
@@ -66,8 +74,7 @@ func (s *system) addSpreads(m *Model) (known []kernel.Matrix) {
 			known = append(known, rows)
 			continue
 		}
-		rounding := slices.Repeat([]float64{1e-12}, s.k+1)
-		b := block{Fit: linear.Reveal(linear.Rows{Matrix: rows, Rounding: rounding}), name: d.Name, count: float64(rows.Rows), prior: d.Prior}
+		b := block{Fit: linear.Reveal(linear.Rows{Matrix: rows, Rounding: d.rounding(rows, sizes)}), name: d.Name, count: float64(rows.Rows), prior: d.Prior}
 		if h.overlap {
 			// As τ grows, the normalised prior thins only in the directions that no other row holds.
 			others := spanOf(linear.NewEchelon(s.k), slices.Concat(h.deviations[:i], h.deviations[i+1:], []kernel.Matrix{h.ordinary})...)
@@ -86,4 +93,16 @@ func (s *system) addSpreads(m *Model) (known []kernel.Matrix) {
 		s.blocks = append(s.blocks, b)
 	}
 	return known
+}
+
+// rounding is what is negligible in each column of a deviation's rows. They have no units of their own
+// in a column that they lack, so there it goes by the column's size in the data beside their members'.
+func (d *deviation) rounding(rows kernel.Matrix, sizes []float64) []float64 {
+	rounding, columns := slices.Repeat([]float64{1e-12}, rows.Cols), rows.Transpose()
+	for j, size := range sizes {
+		if ratio := size / d.information; ratio > 0 && ratio < math.Inf(1) && isZero(columns.Row(j)) {
+			rounding[j] *= math.Sqrt(ratio)
+		}
+	}
+	return rounding
 }

@@ -100,7 +100,7 @@ func newSystem(ctx context.Context, m *Model, pins *linear.Echelon) (*system, er
 		return nil, err
 	}
 	if m.deviations != nil {
-		known = append(known, s.addSpreads(m)...)
+		known = append(known, s.addSpreads(m, fits)...)
 	}
 	if len(s.blocks) == 0 {
 		return s, nil
