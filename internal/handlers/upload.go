@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime"
 	"mime/multipart"
-	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -49,7 +48,7 @@ func (x *exchange) readUpload(u upload) error {
 	return err
 }
 
-// reservingFile reserves the space in which a file's chunks are decoded, which stops growing once each core has some.
+// reservingFile reserves the space in which a file's chunks are decoded.
 type reservingFile struct {
 	io.Reader
 	account *limit.Account
@@ -58,10 +57,9 @@ type reservingFile struct {
 }
 
 func (f *reservingFile) Read(p []byte) (int, error) {
-	const perByte, perCore, mostCores = 8, 16 << 20, 12
-	if need := perByte * f.bytes; need > f.covered {
-		f.covered = 2 * need // Each step may wait, so they are few.
-		if err := f.account.Reserve(float64(min(f.covered, perCore*min(runtime.GOMAXPROCS(0), mostCores))), "file", ""); err != nil {
+	if f.bytes > f.covered {
+		f.covered = 2 * f.bytes // Each step may wait, so they are few.
+		if err := f.account.Reserve(table.ReadingBytes(f.covered), "file", ""); err != nil {
 			return 0, err
 		}
 	}

@@ -72,8 +72,7 @@ func (p ScalePrior) compile(pointer string) (prior inference.ScalePrior, sd floa
 	case "fixed":
 		return nil, *p.SD, checkScale(*p.SD, pointer+"/sd", fault.InvalidPrior)
 	}
-	return nil, 0, fault.New(fault.InvalidPrior, pointer+"/family",
-		"there is no family %s: use inv_chi2, half_t, half_normal, flat or fixed", fault.Quote(p.Family))
+	return nil, 0, fault.New(fault.InvalidPrior, pointer+"/family", "there is no family %s: see /openapi.yaml", fault.Quote(p.Family))
 }
 
 func invChi2(nu, sigma2 float64, pointer string) (prior inference.InvChi2, err error) {

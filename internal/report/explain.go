@@ -1,7 +1,6 @@
 package report
 
 import (
-	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -9,72 +8,7 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/inference"
-	"credence/internal/inference/kernel"
-	"credence/internal/model"
 )
-
-// priorUsed returns every prior in force, and the directions left flat.
-func (p *plan) priorUsed() any {
-	if p.model.OneSample != nil {
-		return p.model.OneSample
-	}
-	used, flat := p.model.PriorUsed, p.posterior.Flat()
-	used.Flat = make([]string, len(flat))
-	for i := range used.Flat {
-		used.Flat[i] = p.model.Scope.Format(flat[i])
-	}
-	return &used
-}
-
-// mostInflation is the collinearity at which a covariance matrix, in float64,
-// still gives the variance of every combination to about five digits. Far past
-// it the matrix reads back as singular, which would pin what the data left open.
-const mostInflation = 1e11
-
-// checkNextPrior refuses a posterior that nextPrior cannot write in finite numbers, and warns where it leaves one out.
-func (s *summarizer) checkNextPrior() error {
-	c := s.posterior.Conjugate()
-	switch {
-	case c == nil:
-		return nil
-	case !isFinite(c.Sigma2):
-		return errOverflow("sigma2")
-	case !s.model.Core.Relative:
-		return nil
-	}
-	for j, name := range s.model.Core.Names {
-		if sd := kernel.Norm(c.Root.Row(j)); !isFinite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
-			return errOverflow(name)
-		}
-	}
-	if s.posterior.Inflation() > mostInflation {
-		s.summary.Warnings = append(s.summary.Warnings, Warning{"posterior_omitted",
-			"the summary is sound, but 'posterior' is left out: the coefficients are so nearly collinear that their covariance matrix, " +
-				"sent back as a prior, would give a wrong answer. Subtract a typical value from any column that is large beside its spread, such as a timestamp"})
-	}
-	return nil
-}
-
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
-// nextPrior returns a conjugate posterior in the form that a later request takes as its prior, or nil.
-func (p *plan) nextPrior() any {
-	c := p.posterior.Conjugate()
-	switch {
-	case c == nil:
-		return nil
-	case p.model.OneSample != nil:
-		return &model.NormalInvChi2{Mu: c.Mean[0], Kappa: p.model.OneSample.Kappa + p.model.N, Nu: c.Nu, Sigma2: c.Sigma2}
-	case !p.model.Core.Relative || p.posterior.Inflation() > mostInflation:
-		return nil
-	}
-	covariance := kernel.Product(c.Root, c.Root.Transpose())
-	rows := make([][]float64, covariance.Rows)
-	for i := range rows {
-		rows[i] = covariance.Row(i)
-	}
-	return &Conjugate{Names: p.model.Core.Names, Mean: c.Mean, Covariance: rows, Nu: c.Nu, Sigma2: c.Sigma2}
-}
 
 // explain shows the prior as the rows that it adds to the regression.
 func (p *plan) explain() *Explanation {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +16,7 @@ import (
 
 // WriteJSON appends the summary. Equal summaries give equal bytes.
 //
-// What every summary has, and what grows with it, is written here directly: that is four times as fast as by reflection.
+// What every summary has, and what grows with it, is written here directly: that is about twice as fast as by reflection.
 func (s *Summary) WriteJSON(to *bytes.Buffer) error {
 	to.Grow(s.usualBytes())
 	w := jsonWriter{text: to.AvailableBuffer()}
@@ -203,6 +204,8 @@ func (w *jsonWriter) prior(lead string, prior any) {
 		w.number(`,"sigma2":`, p.Sigma2)
 	case *model.PriorUsed:
 		w.priorUsed(p)
+	default:
+		w.err = fmt.Errorf("a %T is no prior", prior)
 	}
 	w.raw("}")
 }

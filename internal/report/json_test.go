@@ -3,9 +3,11 @@ package report_test
 import (
 	"bytes"
 	"math"
+	"reflect"
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -34,4 +36,58 @@ func TestOrderedReadsInOrder(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(`{"z": "1", "a": "2"}`), &derived))
 	assert.Equal(t, report.Ordered[string]{{Name: "z", Value: "1"}, {Name: "a", Value: "2"}}, derived)
 	assert.Error(t, json.Unmarshal([]byte(`["z"]`), &derived))
+}
+
+// fill gives every field that can be set a value that is not its zero.
+func fill(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0))
+	case reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("a"), reflect.Zero(v.Type().Elem()))
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				fill(value)
+			}
+		}
+	case reflect.String:
+		v.SetString("a")
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Int, reflect.Int64, reflect.Uint64, reflect.Float64:
+		v.Set(reflect.ValueOf(1).Convert(v.Type()))
+	default:
+	}
+}
+
+func TestEveryFieldReachesTheJSON(t *testing.T) {
+	var summary report.Summary
+	written := func() string {
+		var text bytes.Buffer
+		require.NoError(t, summary.WriteJSON(&text))
+		require.True(t, jsontext.Value(text.Bytes()).IsValid(), text.String())
+		return text.String()
+	}
+	fill(reflect.ValueOf(&summary).Elem())
+	for _, prior := range []any{&report.Conjugate{}, &model.NormalInvChi2{}, &model.PriorUsed{}} {
+		fill(reflect.ValueOf(prior).Elem())
+		summary.Posterior, summary.PriorUsed = prior, prior
+		for _, part := range []any{&summary, prior, &summary.Parameters[0].Value, &summary.Predictions[0]} {
+			for field, value := range reflect.ValueOf(part).Elem().Fields() {
+				if !field.IsExported() || field.Name == "Proposals" || field.Name == "PriorUsed" { // One is for metrics, and one never absent.
+					continue
+				}
+				whole, kept := written(), reflect.ValueOf(value.Interface())
+				value.SetZero()
+				assert.NotEqual(t, whole, written(), field.Name)
+				value.Set(kept)
+			}
+		}
+	}
 }

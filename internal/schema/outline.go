@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
-	"credence/internal/table"
+	"credence/internal/limit"
 )
 
 // Outline is a body that is valid JSON, parted into its direct fields and the small rest.
@@ -144,7 +144,7 @@ func (o *Outline) read(key []byte, direct *Paths) error {
 		o.nodes[at].text = unquote(text)
 	case '0':
 		if o.nodes[at].number, err = strconv.ParseFloat(string(text), 64); err != nil {
-			return table.RangeError(string(o.tokens.StackPointer()))
+			return limit.RangeError(string(o.tokens.StackPointer()))
 		}
 	}
 	return nil
@@ -154,8 +154,8 @@ func (o *Outline) readChildren(kind jsontext.Kind, direct *Paths) error {
 	if _, err := o.tokens.ReadToken(); err != nil {
 		return err
 	}
-	if o.tokens.StackDepth() > table.MaxNesting {
-		return table.NestingError(string(o.tokens.StackPointer()))
+	if o.tokens.StackDepth() > limit.MaxNesting {
+		return limit.NestingError(string(o.tokens.StackPointer()))
 	}
 	for next := o.tokens.PeekKind(); next != ']' && next != '}'; next = o.tokens.PeekKind() {
 		var key []byte

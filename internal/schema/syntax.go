@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/fault"
-	"credence/internal/table"
+	"credence/internal/limit"
 )
 
 // syntaxFault explains an error from reading the body's tokens. Other errors pass unchanged.
@@ -26,8 +26,8 @@ func syntaxFault(err error, body []byte) error {
 	}
 	pointer, offset := string(syntax.JSONPointer), min(int(syntax.ByteOffset), len(body))
 	switch {
-	case strings.Count(pointer, "/") > table.MaxNesting:
-		return table.NestingError(strings.Join(strings.Split(pointer, "/")[:1+table.MaxNesting], "/"))
+	case strings.Count(pointer, "/") > limit.MaxNesting:
+		return limit.NestingError(strings.Join(strings.Split(pointer, "/")[:1+limit.MaxNesting], "/"))
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return fault.New(fault.MalformedJSON, pointer, "the key %s appears twice in one object: keep one", fault.Quote(syntax.JSONPointer.LastToken()))
 	case errors.Is(err, io.ErrUnexpectedEOF):

@@ -98,7 +98,7 @@ func checkArrowSchema(schema flatTable, allowance *int, limits *limit.Limits) {
 		if err := checkColumns(len(fields), limits); err != nil {
 			panic(err)
 		}
-		if depth > MaxNesting {
+		if depth > limit.MaxNesting {
 			panic(errDamaged)
 		}
 		for _, at := range fields {

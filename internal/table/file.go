@@ -147,6 +147,14 @@ const mostReaders = 12
 // spareReaders keep the cores busy while one reader waits for the network, and another for its turn.
 const spareReaders = 2
 
+func readers() int { return min(runtime.GOMAXPROCS(0)+spareReaders, mostReaders) }
+
+// ReadingBytes estimates the space in which so much of a file is decoded, which stops growing once each reader has a chunk.
+func ReadingBytes(fileBytes int) float64 {
+	const perByte = 8
+	return perByte * float64(min(fileBytes, readers()*blockBytes))
+}
+
 // Read decodes the used columns in chunks, in parallel. It gives each chunk to
 // work, and then calls the functions that work returns one at a time, in the
 // file's order. A chunk's table lasts until then. The error is that of the earliest chunk.
@@ -159,7 +167,7 @@ func (f *File) Read(ctx context.Context, uses map[string]Use, work func(*Table) 
 		return err
 	}
 	rows, failed := 0, false
-	err = parallel.Pipe(ctx, min(runtime.GOMAXPROCS(0)+spareReaders, mostReaders), func() func() parallel.Task {
+	err = parallel.Pipe(ctx, readers(), func() func() parallel.Task {
 		var scratch bytes.Buffer
 		var t *Table
 		var columns []*column

@@ -140,7 +140,7 @@ func (s *scanner) vector(nulls Nulls, pointer func() string) ([]float64, error) 
 		switch c := s.peek(); {
 		case startsNumber(c):
 			if value, _ = s.number(); math.IsInf(value, 0) {
-				return nil, RangeError(fault.Pointer(pointer(), len(values)))
+				return nil, limit.RangeError(fault.Pointer(pointer(), len(values)))
 			}
 		case nulls == NullIsError:
 			return nil, s.unexpected(fault.Pointer(pointer(), len(values)), "a number")

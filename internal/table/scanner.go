@@ -8,20 +8,8 @@ import (
 
 	"credence/internal/decimal"
 	"credence/internal/fault"
+	"credence/internal/limit"
 )
-
-// MaxNesting is how deep the arrays and objects of a request may go.
-const MaxNesting = 64
-
-// NestingError refuses a value that goes deeper than MaxNesting.
-func NestingError(pointer string) error {
-	return fault.New(fault.TooLarge, pointer, "arrays and objects are nested more than %d deep, which is the limit: flatten them", MaxNesting)
-}
-
-// RangeError refuses a number that overflows.
-func RangeError(pointer string) error {
-	return fault.New(fault.InvalidRequest, pointer, "the number is beyond the range of a 64-bit float, ±1.8e308: rescale it")
-}
 
 // scanner steps through JSON that is known to be valid. Having no syntax to
 // check, it is several times faster than a decoder's tokens.
@@ -105,7 +93,7 @@ func (s *scanner) cell(words *vocabulary, depth int) (cell, error) {
 	case startsNumber(c):
 		value, literal := s.number()
 		if math.IsInf(value, 0) {
-			return cell{}, RangeError("")
+			return cell{}, limit.RangeError("")
 		}
 		return words.numberCell(value, literal), nil
 	case c == '"':
@@ -119,8 +107,8 @@ func (s *scanner) cell(words *vocabulary, depth int) (cell, error) {
 	case c == 'f':
 		s.at += len("false")
 		return booleanCell(false), nil
-	case depth >= MaxNesting:
-		return cell{}, NestingError("")
+	case depth >= limit.MaxNesting:
+		return cell{}, limit.NestingError("")
 	}
 	for s.at++; s.more(); {
 		if _, err := s.cell(words, depth+1); err != nil {
