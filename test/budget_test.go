@@ -186,3 +186,16 @@ func TestAConjugateCovarianceIsWithinTheBudget(t *testing.T) {
 	request["prior"] = map[string]bool{"relative_to_sigma": true}
 	c.post("/v1/regression", request).overBudget()
 }
+
+func TestNoiseGroupsAreWithinTheBudget(t *testing.T) {
+	const groups, levels = 40, 50
+	var rows []map[string]any
+	for i := range 2 * groups * levels {
+		rows = append(rows, map[string]any{"y": i * i % 7, "a": fmt.Sprint("a", i%levels), "g": i / (2 * levels)})
+	}
+	c, request := newClient(t, "--memory-budget=6000000"), map[string]any{"formula": "y ~ a", "data": map[string]any{"rows": rows}}
+	c.post("/v1/regression", request).ok()
+	request["noise"], request["select"] = map[string]string{"groups": "g"}, []string{"Intercept"}
+	request["sampling"] = map[string]int{"draws": 100, "chains": 1}
+	c.post("/v1/regression", request).overBudget()
+}

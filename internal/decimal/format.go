@@ -60,7 +60,7 @@ func Of(x float64) Number {
 	if !(size > 2e-6 && size < 1e14) || m == hidden { // The gap below a power of two is narrower.
 		return Number{x: x}
 	}
-	exponent := binaryExponent * 1233 >> 12 // log₁₀ 2 is about 1233/4096.
+	exponent := binaryExponent * 1233 >> 12                                                         // log₁₀ 2 is about 1233/4096.
 	exponent += int((math.Float64bits(tens[exponent+1-lowest]) - 1 - math.Float64bits(size)) >> 63) // 1 if size has reached that power
 	five, shift := fives[16-exponent], uint(36-binaryExponent+exponent)&63
 	high, low := bits.Mul64(m, five)

@@ -84,7 +84,7 @@ func (b *block) addPlain(record []byte) bool {
 			if end > next && end == len(record) {
 				count, next = count+1, end+1
 			}
-			if b.addNumbers(b.columns[j:j+count]); count > 0 {
+			if b.addNumbers(b.columns[j : j+count]); count > 0 {
 				at, index, j = next, index+count-1, j+count
 				continue
 			}
