@@ -43,6 +43,8 @@ func oracleStudies() map[string]map[string]study {
 		"sparse exact": {
 			"nothing unknown":    {rows: 80, fixed: two, noise: known, terms: many, weighted: true},
 			"many uneven levels": {rows: 300, fixed: two, noise: scalesOf(knownScale, Spread{SD: 2}), terms: termsOf(inTurn("a", 270, knownScale, knownScale))},
+			"three tiers": {rows: 200, fixed: two, noise: scalesOf(knownScale, Spread{SD: 2}), terms: termsOf(
+				inTurn("a", 3, knownScale), inTurn("ab", 21, knownScale, knownScale), inTurn("abc", 84, knownScale))},
 			"many nested levels": {rows: 280, fixed: two, noise: known, terms: termsOf(inTurn("a", 10, knownScale), inTurn("ab", 270, knownScale, knownScale))},
 		},
 		"sparse quadrature": {
@@ -83,6 +85,7 @@ func oracleStudies() map[string]map[string]study {
 			"two sets, noise groups": {rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 9}, Spread{SD: 20}), set: &tScale, other: &normalScale},
 		},
 		"promoted": {
+			"sets and effects":    {rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 9}), set: &tScale, other: &knownScale, terms: termsOf(inTurn("a", 15, normalScale))},
 			"small crossed":       {rows: 20, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 5, tScale), across(5, normalScale))},
 			"pinned effects":      {rows: 16, fixed: two, noise: unknown, terms: oneWay, further: pinned},
 			"pinned and relative": {rows: 16, fixed: two, noise: unknown, terms: oneWay, further: pinned, relative: true},

@@ -38,7 +38,7 @@ func newLayout(m *Model, constraints []Constraint, mostDense int64) (*layout, er
 			l.promoteIn(c.Linear)
 		}
 	}
-	for _, f := range slices.Concat(l.heavyTailed(), l.worthPromoting(constraints)) {
+	for _, f := range slices.Concat(l.heavyTailed(), l.worthPromoting(constraints, mostDense)) {
 		l.promoted[f] = slices.Repeat([]bool{true}, len(l.promoted[f]))
 	}
 	for j := range m.Names {
@@ -130,10 +130,25 @@ func (l *layout) heavyTailed() (groupings []int) {
 // fewCoefficients is the most for which the dense methods beat the sparse ones.
 const fewCoefficients = 120
 
-// worthPromoting lists every grouping of a small model that needs no chain. In
+// mostPromotedValues bounds the data's columns, where effects are promoted only for speed.
+const mostPromotedValues = 2e7
+
+// setsDominate reports whether the sets cost so much already that the effects had better join them, and all be scanned.
+func (l *layout) setsDominate(mostDense int64) bool {
+	const leastMembers, mostEach = 16, 4
+	m, members := l.model, 0
+	for _, set := range m.Sets {
+		members += len(set.Members)
+	}
+	size := len(m.Names)
+	return members >= leastMembers && size <= mostEach*members && len(l.scales) > 1 && (mostDense == 0 || int64(size) <= mostDense) &&
+		size*m.Rows.Columns.Cols <= mostPromotedValues && !slices.ContainsFunc(m.Groupings, func(g Grouping) bool { return len(g.Columns) > 1 })
+}
+
+// worthPromoting lists every grouping of a small model that needs no chain, or that is mostly sets. In
 // any other it lists those that cross the largest family, if that is cheap:
 // then all the effects are drawn at once, at a cost that is free of the rows.
-func (l *layout) worthPromoting(constraints []Constraint) (groupings []int) {
+func (l *layout) worthPromoting(constraints []Constraint, mostDense int64) (groupings []int) {
 	m := l.model
 	factors := make([]multilevel.Factor, len(m.Groupings))
 	for f, g := range m.Groupings {
@@ -143,6 +158,9 @@ func (l *layout) worthPromoting(constraints []Constraint) (groupings []int) {
 	walled := len(l.scales) == 1 && l.scales[0].Kind == Tau &&
 		slices.ContainsFunc(constraints, func(c Constraint) bool { return c.Relation != expression.Equal })
 	if len(groupings) == 0 || len(m.Names) <= fewCoefficients && len(l.scales) <= 1 && !walled {
+		return groupings
+	}
+	if l.setsDominate(mostDense) {
 		return groupings
 	}
 	families := multilevel.Families(factors)
@@ -155,8 +173,8 @@ func (l *layout) worthPromoting(constraints []Constraint) (groupings []int) {
 	for _, f := range groupings {
 		k += float64(m.Groupings[f].Levels * len(m.Groupings[f].Columns))
 	}
-	const negligible, mostValues = 3e4, 2e7
-	if together := k * k * (float64(finest.Levels*len(finest.Columns)) + 2*k); together > 5*apart+negligible || rows*k > mostValues {
+	const negligible = 3e4
+	if together := k * k * (float64(finest.Levels*len(finest.Columns)) + 2*k); together > 5*apart+negligible || rows*k > mostPromotedValues {
 		return nil
 	}
 	return groupings

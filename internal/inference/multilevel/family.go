@@ -12,8 +12,7 @@ import (
 type family struct {
 	*Model
 	tiers   []tier
-	scalars *scalars // the first tier by column, in one way
-	lanes   *lanes   // or the other
+	scalars *scalars // in place of lanes
 	grams   kernel.Matrix
 	own     []*factor // those whose scales it moves
 	data    response  // with the other families' effects at 0
@@ -32,6 +31,7 @@ type tier struct {
 	ends   []int // where each noise group's rows end
 	// coupling is how the other families' effects shift those rows' right sides.
 	coupling sparse
+	lanes    *lanes
 }
 
 type place struct{ level, pivot int32 }

@@ -16,7 +16,7 @@ func (m *Model) NewGiven() Given { return Given{m.newState()} }
 
 // Values returns how many numbers a Given holds.
 func (m *Model) Values() int {
-	values := 5*m.size + (m.k+1)*kernel.ChunkRows
+	values := 5*m.size + (m.k+1)*kernel.ChunkRows + m.families[0].inputValues()
 	for _, tier := range m.families[0].tiers {
 		values += tier.Levels * tier.width * tier.span
 	}

@@ -58,8 +58,9 @@ func (f *family) reduce(ctx context.Context) error {
 			f.tiers[d].ends = append(f.tiers[d].ends, f.tiers[d].rows.Rows)
 		}
 	}
-	f.scalars = f.newScalars()
-	f.lanes, f.grams = f.newLanes(), f.newGrams()
+	if f.scalars, f.grams = f.newScalars(), f.newGrams(); f.scalars == nil {
+		f.layLanes()
+	}
 	return ctx.Err()
 }
 

@@ -25,7 +25,7 @@ func (t *tree) squares(group int, y *response, x []float64) float64 {
 		tier := &t.tiers[d]
 		from, to := tier.rowsOf(group)
 		width, stride, effects, sides := tier.width, tier.rows.Stride, x[tier.first:], y.sides[d][from:to]
-		rows := tier.rows.Data[from*stride:]
+		rows, parent, above := tier.rows.Data[from*stride:], int32(-1), t.space
 		for i, at := range tier.places[from:to] {
 			row := rows[i*stride:]
 			residual := sides[i]
@@ -35,7 +35,10 @@ func (t *tree) squares(group int, y *response, x []float64) float64 {
 				residual -= dot(own, row)
 			}
 			if d+1 < len(t.tiers) {
-				residual -= dot(t.path(d+1, tier.parents[at.level], x, t.space), row[width:])
+				if next := tier.parents[at.level]; next != parent {
+					parent, above = next, t.path(d+1, next, x, t.space)
+				}
+				residual -= dot(above, row[width:])
 			}
 			sum += residual * residual
 		}

@@ -45,6 +45,7 @@ func (m *Model) StateValues() float64 {
 			}
 			values += float64(tier.Levels) * float64(each+2*tier.width) // with its part of the response
 		}
+		values += float64(f.inputValues())
 	}
 	return values
 }

@@ -12,39 +12,42 @@ import (
 // Applications 34, 69–83), since a Gram matrix would cancel where τ ≫ σ.
 type tree struct {
 	*family
-	nodes   []kernel.Matrix // each tier's rows, level by level or else by lanes; root is the last
+	nodes   []kernel.Matrix // each tier's rows, by its lanes or else level by level; root is the last
 	root    kernel.Matrix   // over γ, with one more row for the residual
 	rotated rotated         // in place of the first tier's nodes, where the family has scalars
 
-	waiting    kernel.Matrix // rows for the root, by column
-	count      int
-	posed      bool // the levels hold their priors, so that no pivot is 0
-	row, space []float64
+	inputs  []kernel.Matrix // the rows for each tier's lanes, by column; for the first, just a chunk
+	waiting kernel.Matrix   // and those for the root
+	count   int
 
-	weights, scratch []float64     // 1/σ by noise group, and space for as many or for a chunk of lanes
-	work             kernel.Matrix // a chunk of a layer
+	weights             []float64 // 1/σ, by noise group
+	row, space, scratch []float64
 }
 
 func (f *family) newTree() *tree {
-	t := &tree{family: f, root: kernel.NewMatrix(f.k+1, f.k+1), row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span)}
-	t.waiting, t.weights = byLanes(f.k+1, kernel.ChunkRows), make([]float64, len(f.Noise))
-	t.scratch = make([]float64, max(kernel.ChunkRows, len(f.Noise)))
-	if f.scalars != nil {
-		pooled := f.scalars.pooled.Cols
-		t.rotated = rotated{sds: make([]float64, pooled), shares: make([]float64, pooled), fitted: make([]float64, f.tiers[0].Levels)}
-		t.nodes = []kernel.Matrix{{}, t.root}
-		return t
+	t := &tree{
+		family: f, root: kernel.NewMatrix(f.k+1, f.k+1), waiting: byLanes(f.k+1, kernel.ChunkRows), weights: make([]float64, len(f.Noise)),
+		row: make([]float64, f.tiers[0].span), space: make([]float64, f.tiers[0].span), scratch: make([]float64, max(kernel.ChunkRows, len(f.Noise))),
 	}
-	if tier := &f.tiers[0]; f.lanes != nil {
-		t.nodes, t.work = []kernel.Matrix{byLanes(tier.width*tier.span, tier.Levels)}, byLanes(tier.span, kernel.ChunkRows)
-		if len(f.tiers) == 2 {
-			t.waiting = t.work.Slice(tier.width, tier.span, 0, kernel.ChunkRows)
+	for d, tier := range f.tiers[:len(f.tiers)-1] {
+		switch {
+		case f.scalars != nil:
+			pooled := f.scalars.pooled.Cols
+			t.rotated = rotated{sds: make([]float64, pooled), shares: make([]float64, pooled), fitted: make([]float64, tier.Levels)}
+			t.nodes = append(t.nodes, kernel.Matrix{})
+		case tier.lanes == nil: // The rows are yet to be reduced.
+			t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
+		default:
+			slots := len(tier.lanes.slots)
+			if d == 0 {
+				slots = kernel.ChunkRows
+			}
+			t.nodes, t.inputs = append(t.nodes, byLanes(tier.width*tier.span, tier.Levels)), append(t.inputs, byLanes(tier.span, slots))
 		}
 	}
-	for _, tier := range f.tiers[len(t.nodes) : len(f.tiers)-1] {
-		t.nodes = append(t.nodes, kernel.NewMatrix(tier.Levels*tier.width, tier.span))
+	if t.nodes = append(t.nodes, t.root); len(t.inputs) == 1 {
+		t.waiting = t.inputs[0].Slice(f.tiers[0].width, f.tiers[0].span, 0, kernel.ChunkRows)
 	}
-	t.nodes = append(t.nodes, t.root)
 	return t
 }
 
@@ -57,8 +60,8 @@ type node struct {
 func (n node) at(j, l int) float64 { return n.data[j*n.down+l*n.across] }
 
 func (t *tree) node(d int, level int32) node {
-	if stride := t.nodes[0].Stride; d == 0 && t.lanes != nil {
-		return node{t.nodes[0].Data[t.lanes.of[level]:], t.tiers[0].span * stride, stride}
+	if tier, stride := &t.tiers[d], t.nodes[d].Stride; tier.lanes != nil {
+		return node{t.nodes[d].Data[tier.lanes.of[level]:], tier.span * stride, stride}
 	}
 	t.spell()
 	return node{t.rowsAt(d, level).Data, t.tiers[d].span, 1}
@@ -70,41 +73,21 @@ func (t *tree) rowsAt(d int, level int32) kernel.Matrix {
 	return kernel.Matrix{Rows: tier.width, Cols: tier.span, Stride: tier.span, Data: t.nodes[d].Data[int(level)*tier.width*tier.span:]}
 }
 
-// insert rotates in a row of tier d, which it destroys.
+// insert rotates in a row of tier d, which it destroys. The tiers that it passes must be held by rows.
 func (t *tree) insert(d int, level int32, row []float64) {
 	for ; d < len(t.tiers)-1; d++ {
 		tier := &t.tiers[d]
-		if size := tier.width * tier.span; t.posed && tier.span <= 2*short {
-			rotateShort(t.nodes[d].Data[int(level)*size:][:size], row)
-		} else {
-			kernel.AddRow(t.rowsAt(d, level), row)
-		}
+		kernel.AddRow(t.rowsAt(d, level), row)
 		row, level = row[tier.width:], tier.parents[level]
+	}
+	if t.count == t.waiting.Cols {
+		t.flush()
 	}
 	column, stride := t.waiting.Data[t.count:], t.waiting.Stride
 	for j, v := range row {
 		column[j*stride] = v
 	}
-	if t.count++; t.count == t.waiting.Cols {
-		t.flush()
-	}
-}
-
-// rotateShort is kernel.AddRow for short rows and positive pivots, where that function's calls and guards are most of its cost.
-func rotateShort(node, row []float64) {
-	for j := 0; len(node) > 0; j, node = j+1, node[len(row):] {
-		if b := row[j]; b != 0 {
-			upper, lower := node[j:len(row)], row[j:]
-			a := upper[0]
-			norm := math.Sqrt(a*a + b*b)
-			inverse := 1 / norm
-			c, s := a*inverse, b*inverse
-			upper[0], lower = norm, lower[:len(upper)]
-			for l := 1; l < len(upper); l++ {
-				upper[l], lower[l] = c*upper[l]+s*lower[l], c*lower[l]-s*upper[l]
-			}
-		}
-	}
+	t.count++
 }
 
 func (t *tree) flush() {
@@ -137,9 +120,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	if !t.factorGrams(s) {
 		sum += t.rotate(s, y)
 	}
-	for d := t.byRows(); d < len(t.tiers); d++ {
-		sum -= logDiagonal(t.nodes[d], t.tiers[d].Levels*t.tiers[d].width, t.tiers[d].width)
-	}
+	sum -= logDiagonal(t.root, t.k, t.k)
 	misfit := t.root.At(t.k, t.k)
 	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
 		return math.Inf(-1)
@@ -147,28 +128,18 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	return sum
 }
 
-// rotate builds the tree at its weights. It returns what of factorise's sum the nodes that are held by rows do not show.
+// rotate builds the tree at its weights. It returns what of factorise's sum the root does not show.
 func (t *tree) rotate(s *scales, y *response) (sum float64) {
-	t.posed, t.count = true, 0
-	for d := t.byRows(); d < len(t.tiers)-1; d++ {
-		tier, rows := &t.tiers[d], t.nodes[d].Data
-		clear(rows[:tier.width*tier.span])
-		for j := range tier.width {
-			copy(rows[j*tier.span:], s.covariances[tier.index].inverse.Row(j))
-		}
-		for done := tier.width * tier.span; done < len(rows); done *= 2 {
-			copy(rows[done:], rows[:done])
-		}
-	}
+	top := len(t.tiers) - 1
 	clear(t.root.Data)
-	if t.scalars != nil {
-		sum = -t.insertScalars(s.covariances[t.tiers[0].index].inverse.Data[0], t.weights[0], y.sides[0])
-	} else if t.lanes != nil {
-		sum = -t.insertLanes(s.covariances[t.tiers[0].index].inverse, y.sides[0])
-	}
-	for g, weight := range t.weights {
-		for d := t.byRows(); d < len(t.tiers); d++ {
-			t.insertData(d, g, weight, y.sides[d])
+	for d := range t.tiers {
+		for g := 0; g < len(t.weights) && (d > 0 || top == 0); g++ {
+			t.insertData(d, g, y.sides[d])
+		}
+		if tier := &t.tiers[d]; tier.lanes != nil {
+			sum -= t.insertLanes(d, s.covariances[tier.index].inverse, y.sides[d])
+		} else if d < top {
+			sum -= t.insertScalars(s.covariances[tier.index].inverse.Data[0], t.weights[0], y.sides[d])
 		}
 	}
 	t.flush()
@@ -176,27 +147,24 @@ func (t *tree) rotate(s *scales, y *response) (sum float64) {
 	return sum + s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
 }
 
-// byRows returns the first tier that is not held by column.
-func (f *family) byRows() int {
-	if f.scalars != nil || f.lanes != nil {
-		return 1
-	}
-	return 0
-}
-
-// insertData inserts a noise group's reduced rows of tier d.
-func (t *tree) insertData(d, group int, weight float64, sides []float64) {
-	tier := &t.tiers[d]
+// insertData inserts a noise group's reduced rows of the root, or puts those of a tier between among its inputs.
+func (t *tree) insertData(d, group int, sides []float64) {
+	tier, weight := &t.tiers[d], t.weights[group]
 	from, to := tier.rowsOf(group)
 	row, rows := t.row[:tier.span], tier.rows.Data[from*tier.rows.Stride:]
 	for i := from; i < to; i, rows = i+1, rows[tier.rows.Stride:] {
 		for j, v := range rows[:len(row)-1] {
 			row[j] = weight * v
 		}
-		if row[len(row)-1] = weight * sides[i]; len(t.tiers) == 1 && group == 0 {
+		switch row[len(row)-1] = weight * sides[i]; {
+		case tier.lanes != nil:
+			for j, v := range row {
+				t.inputs[d].Set(j, int(tier.lanes.slots[i]), v)
+			}
+		case len(t.tiers) == 1 && group == 0:
 			copy(t.root.Row(int(tier.places[i].pivot)), row) // It is a triangle already.
-		} else {
-			t.insert(d, tier.places[i].level, row)
+		default:
+			t.insert(d, 0, row)
 		}
 	}
 }
@@ -226,25 +194,12 @@ func (t *tree) solve(x, z []float64) {
 
 // solveEffects is solve, given γ.
 func (t *tree) solveEffects(x, z []float64) {
-	for d := len(t.tiers) - 2; d > 0; d-- {
-		tier, nodes := &t.tiers[d], t.nodes[d].Data
-		width, span, effects, z := tier.width, tier.span, x[tier.first:], z[tier.first:]
-		for level, parent := range tier.parents {
-			at, above := level*width, t.path(d+1, parent, x, t.space)
-			for j := width - 1; j >= 0; j-- {
-				row := nodes[(at+j)*span:][:span]
-				sum := row[span-1] + z[at+j] - dot(above, row[width:])
-				for l := j + 1; l < width; l++ {
-					sum -= row[l] * effects[at+l]
-				}
-				effects[at+j] = sum / row[j]
-			}
-		}
-	}
 	if t.scalars != nil {
 		t.solveScalars(x, z)
-	} else if t.lanes != nil {
-		t.solveLanes(x, z)
+		return
+	}
+	for d := len(t.tiers) - 2; d >= 0; d-- {
+		t.solveLanes(d, x, z)
 	}
 }
 
@@ -281,12 +236,10 @@ func (f *family) cost() float64 {
 	for d, tier := range f.tiers {
 		each := 3 + 0.15*k*k
 		for _, above := range f.tiers[d : len(f.tiers)-1] {
-			each += float64(above.width) * (4 + 0.5*float64(above.span))
+			each += float64(above.width) * (2 + 0.3*float64(above.span) + 40/float64(above.Levels))
 		}
 		if d == 0 && f.scalars != nil {
 			each = 1 + (2+k*(0.5+0.1*k))*float64(f.scalars.pooled.Cols)/float64(tier.Levels) // The rest stands for a draw's share.
-		} else if d == 0 {
-			each -= float64(tier.width) * (2 + 0.2*float64(tier.span))
 		}
 		cost += float64(tier.rows.Rows) * each
 	}

@@ -183,6 +183,14 @@ func (w *Walk) Step(rng *random.Stream, p *Position, j int, precision, slope flo
 
 // reach returns the steps, times scale, that pass no wall.
 func reach(rates, room []float64, scale float64) interval {
+	if len(rates) == 1 {
+		far := math.Inf(1)
+		if gap := scale * math.Abs(room[0]/rates[0]); rates[0] > 0 {
+			return interval{-gap, far}
+		} else if rates[0] < 0 {
+			return interval{-far, gap}
+		}
+	}
 	back, ahead := kernel.Nearest(rates, room)
 	return interval{-scale / back, scale / ahead}
 }
