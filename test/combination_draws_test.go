@@ -20,10 +20,11 @@ func (c *combination) at(a affine, stream *draws, i int) (value, rounding float6
 	return value, 1e3 * 0x1p-52 * size
 }
 
-func (c *combination) holds(walls []affine, stream *draws, i int) bool {
+// holds reports whether none of the functions is negative in a draw, by more than a share of its rounding.
+func (c *combination) holds(walls []affine, stream *draws, i int, leeway float64) bool {
 	return !slices.ContainsFunc(walls, func(wall affine) bool {
 		value, rounding := c.at(wall, stream, i)
-		return value < -rounding
+		return value < -leeway*rounding
 	})
 }
 
@@ -63,7 +64,7 @@ func (c *combination) digest(stream *draws) (o *outcome, share float64) {
 	chains := stream.columns[".chain"]
 	var kept []int
 	for i := range chains {
-		if c.holds(c.walls, stream, i) {
+		if c.holds(c.walls, stream, i, 1) {
 			kept = append(kept, i)
 		}
 	}
@@ -89,7 +90,7 @@ func (c *combination) digest(stream *draws) (o *outcome, share float64) {
 	count := func(name string, walls []affine) {
 		hits := 0.0
 		for _, i := range kept {
-			if c.holds(walls, stream, i) {
+			if c.holds(walls, stream, i, 0) {
 				hits++
 			}
 		}
@@ -100,7 +101,7 @@ func (c *combination) digest(stream *draws) (o *outcome, share float64) {
 	}
 	for h, contender := range c.contenders {
 		var leads []affine
-		for _, other := range c.contenders {
+		for _, other := range slices.Concat(c.contenders[:h], c.contenders[h+1:]) {
 			leads = append(leads, contender.minus(other))
 		}
 		count(fmt.Sprint("contender ", h), leads)

@@ -18,6 +18,7 @@ type combination struct {
 	taus      []string           // the keys of the group terms' τ's
 	truth     map[string]float64 // what made the data, in plain units
 	size      float64            // of y, in plain units
+	looseness float64            // about how much the predictors widen the coefficients' sds
 	condition float64            // about how much the data magnify rounding
 
 	noise                    object

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -176,9 +177,7 @@ func (c *combination) drawPredictors(d dice) {
 		c.rows[i] = object{"t": float64(i), "x": shift + x, "z": z, "f": string(rune('a' + f)), "k": float64(8 + i%6), "g": float64(7 + g),
 			"h": fmt.Sprint("h", d.IntN(others)), "o": d.NormFloat64(), "w": math.Pow(weightRange, float64(d.IntN(3)-1)), "se": oneOf(d, 0.5, 1, 2)}
 	}
-	if c.condition = 1 + shift; apart > 0 {
-		c.condition = max(c.condition, 10) / apart
-	}
+	c.looseness = max(shift, 10) / cmp.Or(apart, 1)
 }
 
 func (c *combination) drawResponse(d dice, offset bool) {
@@ -211,11 +210,7 @@ func (c *combination) drawResponse(d dice, offset bool) {
 		}
 		row["y"], c.size = y, max(c.size, math.Abs(y), 1)
 	}
-	if noise > 0 {
-		c.condition = max(c.condition, c.size) / noise
-	} else {
-		c.condition = max(c.condition, c.size)
-	}
+	c.condition = max(c.looseness, c.size) / cmp.Or(noise, 1)
 }
 
 // convertRows puts the rows in the combination's units.

@@ -62,8 +62,8 @@ func (t *trial) run() {
 	reference := way{"reference", t.askPlainly}
 	t.want = t.look(reference, 0, draws)
 	t.notes = append(t.notes, t.want.Method+t.want.Code)
-	if region := t.want.Constraints; region != nil && region.Log != nil { // A region z sds away magnifies rounding z times.
-		t.g.size *= max(1, math.Sqrt(-2**region.Log))
+	if region := t.want.Constraints; region != nil && region.Log != nil { // The way to a distant region is rounded too.
+		t.g.size += t.g.looseness * math.Sqrt(-2**region.Log)
 	}
 	for _, warning := range t.want.Warnings {
 		t.notes = append(t.notes, warning.Code)
