@@ -125,20 +125,20 @@ func (c *chooser) newLevelWalker(ctx context.Context, h *levels, walls []express
 
 	// Walls on γ alone may make a narrow or oblique region, which the axes of its own spread suit.
 	// Even one does where the data press against it.
-	var directions, alongWalls kernel.Matrix
-	if in := c.inequalities; in != nil {
-		region, f, err := in.place(ctx, newFrame(nil, root), 1)
+	return chains.NewWalker(ctx, c.rng, walls, x, root, func(root kernel.Matrix, kind truncated.Axes) (axes kernel.Matrix, err error) {
+		if c.inequalities == nil {
+			return axes, nil
+		}
+		region, f, err := c.inequalities.place(ctx, newFrame(nil, root), 1)
 		if err != nil {
-			return nil, err
+			return axes, err
 		}
 		centre, err := region.NewCentre(ctx, 1)
 		if err != nil {
-			return nil, err
+			return axes, err
 		}
-		directions = f.moved(centre.NewWalk(truncated.Rounded).Coordinates()).root.Transpose()
-		alongWalls = f.moved(centre.NewWalk(truncated.AlongWalls).Coordinates()).root.Transpose()
-	}
-	return chains.NewWalker(ctx, c.rng, walls, x, directions, alongWalls)
+		return f.moved(centre.NewWalk(kind).Coordinates()).root.Transpose(), nil
+	})
 }
 
 // denseSampler draws just the system's coefficients and scales, by which a pilot judges a chain.

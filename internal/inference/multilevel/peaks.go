@@ -147,6 +147,20 @@ func (ps peaks) logSum(phi []float64) float64 {
 	return floats.LogSumExp(logs)
 }
 
+// apart reports whether some scale is clearly larger on a lesser peak. Otherwise those are just the greatest's shoulders, such as a τ's tail toward 0.
+func (ps peaks) apart() bool {
+	const sds = 3
+	sd := func(p peak, j int) float64 { return kernel.Norm(p.root.Transpose().Row(j)) }
+	return slices.ContainsFunc(ps, func(p peak) bool {
+		for j, mean := range p.mean {
+			if mean-ps[0].mean[j] > sds*(sd(p, j)+sd(ps[0], j)) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 // draw proposes from any peak alike, since their masses are rough.
 func (ps peaks) draw(rng *random.Stream, phi []float64) {
 	ps[int(rng.Uniform()*float64(len(ps)))].draw(rng, phi)

@@ -37,7 +37,7 @@ type block struct {
 
 // scannable reports whether scans apply. Only full sweeps jump between peaks.
 func (m *Model) scannable(peaks peaks) bool {
-	return m.size == m.k && m.Overlap == nil && len(peaks) <= 1 && !slices.ContainsFunc(m.factors, func(f *factor) bool { return f.width > 1 })
+	return m.size == m.k && m.Overlap == nil && !peaks.apart() && !slices.ContainsFunc(m.factors, func(f *factor) bool { return f.width > 1 })
 }
 
 // newScanner returns nil unless scans are far cheaper than a sweep of the given cost. The state must be typical,

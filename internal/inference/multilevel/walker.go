@@ -47,9 +47,15 @@ type wallLayout struct {
 
 type touch struct{ wall, slope int }
 
-// NewWalker warms a chain up from a point inside the walls. Each of the directions
-// and alongWalls is a basis of γ that suits any walls on γ alone: by their spread, and by moving few at a time.
-func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, directions, alongWalls kernel.Matrix) (*Walker, error) {
+// Axes returns a basis of γ, one a row, that suits any walls on γ alone, given its triangle.
+type Axes func(root kernel.Matrix, kind truncated.Axes) (kernel.Matrix, error)
+
+// NewWalker warms a chain up from a point inside the walls, where γ has the given triangle.
+func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []expression.Linear, inside []float64, root kernel.Matrix, axes Axes) (*Walker, error) {
+	directions, err := axes(root, truncated.Rounded)
+	if err != nil {
+		return nil, err
+	}
 	w := &Walker{Model: s.Model, walls: walls, directions: directions, start: s.newState(), peaks: s.peaks}
 	w.start.copyFrom(s.start)
 	copy(w.start.x, inside)
@@ -68,12 +74,31 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 			"the room that the inequalities leave is lost in the rounding of the coefficients: widen it, state it as an equality, or centre the columns")
 	}
 	chain.learning = true
-	_, _, err := chain.Step(ctx, rng)
-	if w.start = chain.state; err == nil && alongWalls.Rows > 0 && w.scannable(w.peaks) {
-		chain.enter(0)
-		w.scanner, err = chain.newScanner(ctx, w.Cost(), walls, alongWalls)
+	if _, _, err = chain.Step(ctx, rng); err == nil && w.scannable(w.peaks) {
+		err = w.addScans(ctx, rng, chain, axes)
 	}
+	w.start = chain.state
 	return w, err
+}
+
+// addScans suits them to the mean scales of some more sweeps, since the walls may have moved those far.
+func (w *Walker) addScans(ctx context.Context, rng *random.Stream, chain *WalkerChain, axes Axes) error {
+	const sweeps = 2 * WarmUp
+	typical := w.newState()
+	clear(typical.phi)
+	chain.steps = 1
+	for range sweeps {
+		if _, _, err := chain.Step(ctx, rng); err != nil {
+			return err
+		}
+		kernel.Axpy(1.0/sweeps, chain.phi, typical.phi)
+	}
+	typical.enter(0)
+	along, err := axes(typical.trees[0].root, truncated.AlongWalls)
+	if err == nil && along.Rows > 0 {
+		w.scanner, err = typical.newScanner(ctx, w.Cost(), w.walls, along)
+	}
+	return err
 }
 
 func (w *Walker) layOut(f *family) wallLayout {
