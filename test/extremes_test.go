@@ -209,3 +209,11 @@ func TestASlopesUnitsDoNotMakeItsTauImproper(t *testing.T) {
 		assert.NotNil(t, r.at("parameters", "tau[x:store]", "sd"), "in units of %g", unit)
 	}
 }
+
+func TestAHypothesisOutOfReachIsCountedEvenWhereNothingElseIsDrawn(t *testing.T) {
+	r := newClient(t).post("/v1/regression", object{"formula": "y ~ x + (1 | store)", "noise": object{"sd": 1}, "data": object{"rows": wavyRows(30, 0, 1)}, "sampling": object{"seed": 1},
+		"prior": object{"coefficients": object{"store[2]": object{"mean": 0, "sd": 1}}}, "hypotheses": []string{"x > 100 & store[1] > 0"}}).ok()
+	require.Equal(t, []any{"quadrature", "probability_out_of_reach"}, []any{r.at("method"), r.at("warnings", 0, "code")})
+	assert.InDelta(t, 4000, r.number("draws"), 0)
+	assert.Contains(t, r.at("hypotheses", 0), "mcse")
+}

@@ -6,11 +6,12 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/inference"
+	"credence/internal/limit"
 )
 
 // weighRegions estimates the probability of the inequalities, and of the
 // events that the summary's own draws, if it has any, hit too seldom to count.
-func (s *summarizer) weighRegions(ctx context.Context, events []event) (err error) {
+func (s *summarizer) weighRegions(ctx context.Context, events []event, limits *limit.Limits) (err error) {
 	const leastHits = 100
 	var region inference.Estimate
 	if s.posterior.Region != nil {
@@ -18,6 +19,7 @@ func (s *summarizer) weighRegions(ctx context.Context, events []event) (err erro
 			return err
 		}
 	}
+	counted := s.summary.Draws > 0
 	for _, e := range events {
 		h := e.into
 		h.LogProbability = new(Number(math.Log(float64(h.Probability))))
@@ -36,6 +38,12 @@ func (s *summarizer) weighRegions(ctx context.Context, events []event) (err erro
 		log, relError := min(logOf(joint)-logOf(region), 0), math.Hypot(joint.RelError, region.RelError)
 		if math.IsNaN(log) {
 			s.summary.Warnings = append(s.summary.Warnings, outOfReachWarning(fault.Quote(h.Hypothesis)))
+			if !counted {
+				if err := s.describeDrawn(ctx, nil, []event{e}, limits); err != nil {
+					return err
+				}
+				*h.LogProbability = Number(math.Log(float64(h.Probability)))
+			}
 			continue // The count is rough, even 0, but within a few in the draws of the truth.
 		}
 		h.Probability, h.LogProbability, h.MCSE = Number(math.Exp(log)), new(Number(log)), new(Number(relError*math.Exp(log)))

@@ -70,7 +70,7 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 			return nil, err
 		}
 	}
-	if err := s.weighRegions(ctx, events); err != nil {
+	if err := s.weighRegions(ctx, events, limits); err != nil {
 		return nil, err
 	}
 	s.summary.PriorUsed, s.summary.Posterior = p.priorUsed(), p.nextPrior()
