@@ -217,3 +217,15 @@ func TestAHypothesisOutOfReachIsCountedEvenWhereNothingElseIsDrawn(t *testing.T)
 	assert.InDelta(t, 4000, r.number("draws"), 0)
 	assert.Contains(t, r.at("hypotheses", 0), "mcse")
 }
+
+// No row tells arm b's level from its slope. However large τ is, they cannot take up the other arms' conflict with their priors.
+func TestRoundingGivesTauNoModeOfItsOwn(t *testing.T) {
+	c := newClient(t)
+	for _, x := range []float64{-1, -0.7, 0.3, 3} {
+		r := c.post("/v1/regression", object{"formula": "y ~ 0 + arm + arm:x", "noise": object{"sd": 1},
+			"data": object{"columns": object{"y": []float64{0, 0.1, -2}, "x": []float64{0, x, 0}, "arm": []string{"a", "b", "c"}}},
+			"prior": object{"default": object{"mean": 20, "sd": 1}, "tau": object{"s": object{"family": "half_t", "nu": 1, "scale": 0.05}},
+				"hierarchical": object{"s": object{"coefficients": []string{"arm[b]", "arm[b]:x"}, "mu": object{"mean": 0.1, "sd": 0.01}}}}}).ok()
+		assert.InDelta(t, 9, r.number("parameters", "arm[c]", "mean"), 1e-6, "at %g", x)
+	}
+}

@@ -89,7 +89,7 @@ func newSystem(ctx context.Context, m *Model, pins *linear.Echelon) (*system, er
 		}
 		linear.AddRows(s.fixed, b.Rows.Matrix, 1/group.SD)
 		s.logConstant -= b.count * math.Log(group.SD)
-		known = append(known, b.Rows.Matrix)
+		known = append(known, b.Rows.Cleaned())
 	}
 	if m.Relative {
 		ordinary = linear.NewEchelon(s.k)
