@@ -132,9 +132,12 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 func (t *tree) rotate(s *scales, y *response) (sum float64) {
 	top := len(t.tiers) - 1
 	clear(t.root.Data)
+	t.insertData(top, 0, y.sides[top]) // First, since these rows are a triangle already, and need only be copied.
 	for d := range t.tiers {
 		for g := 0; g < len(t.weights) && (d > 0 || top == 0); g++ {
-			t.insertData(d, g, y.sides[d])
+			if d < top || g > 0 {
+				t.insertData(d, g, y.sides[d])
+			}
 		}
 		if tier := &t.tiers[d]; tier.lanes != nil {
 			sum -= t.insertLanes(d, s.covariances[tier.index].inverse, y.sides[d])
@@ -161,8 +164,8 @@ func (t *tree) insertData(d, group int, sides []float64) {
 			for j, v := range row {
 				t.inputs[d].Set(j, int(tier.lanes.slots[i]), v)
 			}
-		case len(t.tiers) == 1 && group == 0:
-			copy(t.root.Row(int(tier.places[i].pivot)), row) // It is a triangle already.
+		case d == len(t.tiers)-1 && group == 0:
+			copy(t.root.Row(int(tier.places[i].pivot)), row)
 		default:
 			t.insert(d, 0, row)
 		}
