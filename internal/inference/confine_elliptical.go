@@ -148,7 +148,7 @@ func (s *unknownScale) Mode(count, squares float64) float64 {
 }
 
 func (s *unknownScale) Draw(rng *random.Stream, count, squares float64) float64 {
-	return s.prior.draw(rng, s.count+count, s.squares+squares)
+	return s.prior.Draw(rng, s.count+count, s.squares+squares)
 }
 
 func (s *unknownScale) Tilt(unit, slope float64) (func(*random.Stream) float64, float64, error) {

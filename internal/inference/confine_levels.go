@@ -184,7 +184,7 @@ func (h *levels) probability(ctx context.Context, constraints []Constraint, effo
 				return 0, h.translate(err)
 			case len(walls) == 1:
 				mean, sd := source.(conditioner).Conditional(walls[0].Terms)
-				logs[i] = logNormalCDF((mean + walls[0].Constant) / sd)
+				logs[i] = (dist.Normal{}).LogCDF((mean + walls[0].Constant) / sd)
 			case !within(walls, x):
 				logs[i] = math.Inf(-1)
 			}
@@ -200,13 +200,6 @@ func (h *levels) probability(ctx context.Context, constraints []Constraint, effo
 // conditioner is a source that knows a function's normal distribution, given its last draw's scales.
 type conditioner interface {
 	Conditional(terms []expression.Term) (mean, sd float64)
-}
-
-func logNormalCDF(z float64) float64 {
-	if z > 0 {
-		return math.Log(dist.Normal{}.CDF(z))
-	}
-	return math.Log(dist.Erfcx(-z/math.Sqrt2)/2) - z*z/2
 }
 
 // priorProbability fits the model to no data, and weighs the walls there.

@@ -13,6 +13,7 @@ import (
 
 	"credence/internal/expression"
 	"credence/internal/inference/diagnostics"
+	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 )
@@ -225,7 +226,7 @@ func TestAHierarchyWeighsOneWallExactly(t *testing.T) {
 		mean := (floats.Sum(tr.y)/variance + fixedMean/4.0) / precision
 		log := u + math.Log(priorDensity(tScale.Prior, math.Exp(u))) -
 			(count*math.Log(variance)+math.Log(precision)+floats.Dot(tr.y, tr.y)/variance-mean*mean*precision)/2
-		all, inside = append(all, log), append(inside, log+logNormalCDF((-far-mean)*math.Sqrt(precision)))
+		all, inside = append(all, log), append(inside, log+(dist.Normal{}).LogCDF((-far-mean)*math.Sqrt(precision)))
 	}
 	assert.InDelta(t, floats.LogSumExp(inside)-floats.LogSumExp(all), beyond(-1, -far).Log, 1e-6)
 
@@ -233,5 +234,5 @@ func TestAHierarchyWeighsOneWallExactly(t *testing.T) {
 	level := Sparse([]float64{1, 1}, -far)
 	e, err := p.weigh(t.Context(), []Constraint{{Comparison: expression.Comparison{Linear: level}}}, p.effort(0))
 	require.NoError(t, err)
-	assert.Less(t, e.Log, logNormalCDF((tr.y[0]-far)/knownScale.SD)/2)
+	assert.Less(t, e.Log, (dist.Normal{}).LogCDF((tr.y[0]-far)/knownScale.SD)/2)
 }

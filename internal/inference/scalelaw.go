@@ -44,7 +44,7 @@ func tabulate(s *system, unit float64, logLikelihood func(u, precision float64) 
 	prior := s.blocks[0].prior
 	return tabulateDensity(s, unit, func(u float64) float64 {
 		ratio := math.Exp(u)
-		return prior.logDensity(unit*ratio) + logLikelihood(u, 1/(ratio*ratio))
+		return prior.LogDensity(unit*ratio) + logLikelihood(u, 1/(ratio*ratio))
 	})
 }
 

@@ -12,14 +12,14 @@ import (
 // Its conditional methods take the likelihood of count normal residuals with
 // the given sum of squares: σ^(−count)·exp(−squares/2σ²).
 type ScalePrior interface {
-	// logDensity is the density of log σ, normalised if the prior is proper.
-	logDensity(sigma float64) float64
+	// LogDensity is the density of log σ, normalised if the prior is proper.
+	LogDensity(sigma float64) float64
 	// tails says that the density of log σ goes as σ^low near 0 and as σ^(−high) near ∞.
 	tails() (low, high float64)
 	// mode is the σ at which the conditional density of log σ peaks.
 	mode(count, squares float64) float64
-	// draw samples σ from its conditional.
-	draw(rng *random.Stream, count, squares float64) float64
+	// Draw samples σ from its conditional.
+	Draw(rng *random.Stream, count, squares float64) float64
 	// Law is nil for a prior that is improper, or too nearly so to compute.
 	Law() PriorLaw
 }
@@ -56,7 +56,7 @@ func logIntegral(p ScalePrior, count, squares float64) float64 {
 	mode := p.mode(count, squares)
 	at := func(x float64) float64 {
 		sigma := mode * math.Exp(x)
-		return p.logDensity(sigma) - count*x - squares/sigma/sigma/2
+		return p.LogDensity(sigma) - count*x - squares/sigma/sigma/2
 	}
 	top, step := at(0), 0.3
 	for range 40 {
@@ -87,7 +87,8 @@ func (p InvChi2) Law() PriorLaw {
 	return dist.InvChi{Nu: p.Nu, Sigma2: p.Squares / p.Nu}
 }
 
-func (p InvChi2) logDensity(sigma float64) float64 {
+// LogDensity implements ScalePrior.
+func (p InvChi2) LogDensity(sigma float64) float64 {
 	return p.logConstant() - p.Nu*math.Log(sigma) - p.Squares/sigma/sigma/2
 }
 
@@ -110,7 +111,8 @@ func (p InvChi2) mode(count, squares float64) float64 {
 	return math.Sqrt((p.Squares + squares) / (p.Nu + count))
 }
 
-func (p InvChi2) draw(rng *random.Stream, count, squares float64) float64 {
+// Draw implements ScalePrior.
+func (p InvChi2) Draw(rng *random.Stream, count, squares float64) float64 {
 	return math.Sqrt((p.Squares + squares) / (2 * rng.Gamma((p.Nu+count)/2)))
 }
 
@@ -125,7 +127,8 @@ func (p HalfT) Law() PriorLaw {
 	return folded{p.Scale, dist.StudentT{Nu: p.Nu}}
 }
 
-func (p HalfT) logDensity(sigma float64) float64 {
+// LogDensity implements ScalePrior.
+func (p HalfT) LogDensity(sigma float64) float64 {
 	x := sigma / p.Scale
 	constant := math.Ln2 + dist.LogGammaRatio(p.Nu/2, 0.5) - math.Log(p.Nu*math.Pi)/2
 	return constant + math.Log(x) - (p.Nu+1)/2*math.Log1p(x*x/p.Nu)
@@ -138,7 +141,8 @@ func (p HalfT) mode(count, squares float64) float64 {
 	return p.Scale * math.Sqrt(positiveRoot(1+count/p.Nu, count-1-s/p.Nu, s))
 }
 
-func (p HalfT) draw(rng *random.Stream, count, squares float64) float64 {
+// Draw implements ScalePrior.
+func (p HalfT) Draw(rng *random.Stream, count, squares float64) float64 {
 	mode := p.mode(count, squares)
 	x := mode / p.Scale
 	share := 1 / (1 + p.Nu/(x*x))
@@ -153,7 +157,8 @@ type HalfNormal struct{ Scale float64 }
 // Law implements ScalePrior.
 func (p HalfNormal) Law() PriorLaw { return folded{p.Scale, dist.Normal{}} }
 
-func (p HalfNormal) logDensity(sigma float64) float64 {
+// LogDensity implements ScalePrior.
+func (p HalfNormal) LogDensity(sigma float64) float64 {
 	x := sigma / p.Scale
 	return math.Log(x*math.Sqrt2/math.SqrtPi) - x*x/2
 }
@@ -164,7 +169,8 @@ func (p HalfNormal) mode(count, squares float64) float64 {
 	return p.Scale * math.Sqrt(positiveRoot(1, count-1, squares/p.Scale/p.Scale))
 }
 
-func (p HalfNormal) draw(rng *random.Stream, count, squares float64) float64 {
+// Draw implements ScalePrior.
+func (p HalfNormal) Draw(rng *random.Stream, count, squares float64) float64 {
 	mode := p.mode(count, squares)
 	x := mode / p.Scale
 	return drawNearMode(rng, mode, count, squares, 2*x*x, func(growth float64) float64 { return x * x * growth / 2 })

@@ -21,7 +21,7 @@ func TestScaleConditionalsMatchTheirDensities(t *testing.T) {
 					sigma := math.Exp(u)
 					density := sigma * priorDensity(prior, sigma)
 					if density > 1e-200 {
-						assert.InDelta(t, math.Log(density), prior.logDensity(sigma), 1e-9)
+						assert.InDelta(t, math.Log(density), prior.LogDensity(sigma), 1e-9)
 					}
 					density *= math.Exp(-count*u - squares/sigma/sigma/2)
 					total, mean, square = total+density, mean+u*density, square+u*u*density
@@ -33,7 +33,7 @@ func TestScaleConditionalsMatchTheirDensities(t *testing.T) {
 
 				rng, logs, logSquares := random.New(3), make([]float64, 40_000), make([]float64, 40_000)
 				for i := range logs {
-					logs[i] = math.Log(prior.draw(rng, count, squares))
+					logs[i] = math.Log(prior.Draw(rng, count, squares))
 					logSquares[i] = logs[i] * logs[i]
 				}
 				requireMean(t, mean/total, logs, "log sigma")

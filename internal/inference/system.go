@@ -211,7 +211,7 @@ func withPriorRows(data linear.Fit, priorRows kernel.Matrix, hierarchical bool) 
 func (s *system) logScales(sigmas []float64) float64 {
 	sum := 0.0
 	for g, b := range s.blocks {
-		sum += b.prior.logDensity(sigmas[g]) - b.count*math.Log(sigmas[g])
+		sum += b.prior.LogDensity(sigmas[g]) - b.count*math.Log(sigmas[g])
 	}
 	return sum
 }

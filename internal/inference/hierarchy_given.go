@@ -77,7 +77,7 @@ func (g *givenScale) probability(ctx context.Context, wall expression.Linear) (E
 		}
 		normal.Centre()
 		mean, sd := normal.Conditional(wall.Terms)
-		return logNormalCDF((mean + wall.Constant) / sd)
+		return (dist.Normal{}).LogCDF((mean + wall.Constant) / sd)
 	}
 	// Far beyond this scale the sd is mere rounding, so the share must have settled by then.
 	widest := 1e8 * g.scale.typical()

@@ -85,7 +85,7 @@ func (q *imitation) draw(rng *random.Stream, sigmas []float64) {
 	m := choose(rng, len(q.shares), func(i int) float64 { return q.shares[i] })
 	for g, bins := range q.bins[m] {
 		b, at := &q.sys.blocks[g], choose(rng, len(bins), func(i int) float64 { return bins[i].count })
-		sigmas[g] = b.prior.draw(rng, b.count, bins[at].squares)
+		sigmas[g] = b.prior.Draw(rng, b.count, bins[at].squares)
 	}
 }
 

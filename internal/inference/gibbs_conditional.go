@@ -166,7 +166,7 @@ func (c *conditional) drawScales(rng *random.Stream, sigmas []float64) error {
 			}
 			sigmas[g] = math.Sqrt((prior.Squares + c.squaresOf(g)) / (2 * c.gammas.At(g, c.spent)))
 		} else {
-			sigmas[g] = b.prior.draw(rng, b.count, c.squaresOf(g))
+			sigmas[g] = b.prior.Draw(rng, b.count, c.squaresOf(g))
 		}
 		if !(sigmas[g] > 0 && sigmas[g] < math.MaxFloat64) {
 			return errSpread(b)

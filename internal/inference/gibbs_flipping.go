@@ -30,7 +30,7 @@ func (c *conditional) flip(rng *random.Stream, flips []flip, sigmas []float64, w
 		gain := 0.0
 		for _, g := range f.blocks {
 			b, ratio := &c.sys.blocks[g], c.sigmas[g]/proposal[g]
-			gain += b.prior.logDensity(proposal[g]) - b.prior.logDensity(sigmas[g]) - b.count*math.Log(proposal[g]/sigmas[g])
+			gain += b.prior.LogDensity(proposal[g]) - b.prior.LogDensity(sigmas[g]) - b.count*math.Log(proposal[g]/sigmas[g])
 			weights[g] = ratio * ratio
 		}
 		if len(c.parts) > 0 {
