@@ -15,6 +15,7 @@ var errCallerGone = errors.New("the caller hung up or stalled")
 
 // reply sends a whole reply.
 func (x *exchange) reply(status int, mediaType string, body []byte) error {
+	x.limits.Account.Yield()
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.begin(status, mediaType)
 	return x.write(body)

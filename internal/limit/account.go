@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"math"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -103,6 +104,14 @@ func (a *Account) grow(more int64, heavy bool) error {
 	}
 	a.bytes, a.turns, a.heavy = a.bytes+more, a.turns+want.turns, true
 	return nil
+}
+
+// Yield lets other light requests go first. Without it, a caller who never pauses keeps a core for
+// many requests on end, and the others' latency has a long tail. It would be long behind heavy work, too.
+func (a *Account) Yield() {
+	if a.budget.Computing() == 0 {
+		runtime.Gosched()
+	}
 }
 
 // Pause lends out the request's turn while it waits for its caller or the store.
