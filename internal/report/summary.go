@@ -1,6 +1,6 @@
 package report
 
-// Summary is a posterior in figures, as the summary routes return it. See json.go for its names there.
+// Summary is a posterior in figures, as the summary routes return it. WriteJSON gives its names there.
 type Summary struct {
 	Method                string
 	N                     float64
