@@ -62,9 +62,18 @@ func ifDefined(value float64) *float64 {
 // digest summarises the draws that meet the inequalities. It returns their share too.
 func (c *combination) digest(stream *draws) (o *outcome, share float64) {
 	chains := stream.columns[".chain"]
+	// A wall that only rounding ever crosses is no cause to discard. The others get no leeway, which would widen the region.
+	crossed := slices.DeleteFunc(slices.Clone(c.walls), func(wall affine) bool {
+		for i := range chains {
+			if !c.holds([]affine{wall}, stream, i, 1) {
+				return false
+			}
+		}
+		return true
+	})
 	var kept []int
 	for i := range chains {
-		if c.holds(c.walls, stream, i, 1) {
+		if c.holds(crossed, stream, i, 0) {
 			kept = append(kept, i)
 		}
 	}
