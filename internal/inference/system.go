@@ -75,7 +75,7 @@ func newSystem(ctx context.Context, m *Model, pins *linear.Echelon) (*system, er
 		return nil, err
 	}
 
-	var known []kernel.Matrix
+	var measured []linear.Rows // with known noise
 	for g, group := range m.Groups {
 		b := block{Fit: fits[g], name: group.Name, count: group.N, prior: group.Prior}
 		if m.Relative {
@@ -89,25 +89,27 @@ func newSystem(ctx context.Context, m *Model, pins *linear.Echelon) (*system, er
 		}
 		linear.AddRows(s.fixed, b.Rows.Matrix, 1/group.SD)
 		s.logConstant -= b.count * math.Log(group.SD)
-		known = append(known, b.Rows.Cleaned())
+		measured = append(measured, fits[g].Rows)
 	}
-	if m.Relative {
-		ordinary = linear.NewEchelon(s.k)
-	} else {
+	if !m.Relative {
 		linear.AddRows(s.fixed, priorRows, 1)
+	} else if measured == nil {
+		ordinary = linear.NewEchelon(s.k)
 	}
 	if err := cmp.Or(s.checkExactFits(), ctx.Err()); err != nil {
 		return nil, err
 	}
+	var known []kernel.Matrix
 	if m.deviations != nil {
-		known = append(known, s.addSpreads(m, fits)...)
+		known = s.addSpreads(m, fits)
 	}
 	if len(s.blocks) == 0 {
 		return s, nil
 	}
 	// Rows of known variance anchor their directions. The others spread with the unknown scales.
-	if known != nil {
+	if known != nil || measured != nil {
 		ordinary = spanOf(ordinary.Clone(), known...)
+		ordinary.AddSpan(measured)
 	}
 	s.tails = newTails(s.blocks, ordinary)
 	return s, s.tails.check(s.blocks)

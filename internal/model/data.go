@@ -26,8 +26,9 @@ type Data struct {
 	dropped int
 
 	// Whether each variable's levels, and last the noise groups, are numbers and so ordered by value.
-	numbered []bool
-	coarse   bool // whether some spreads came from covariances
+	numbered  []bool
+	coarse    bool      // whether some spreads came from covariances
+	cancelled cancelled // empty unless the response has a sum or an offset
 	// Under a noise matrix, every row is a cell, and rows says which row of the input.
 	rows []int32
 	// Sufficient statistics come as a factor of [X y], in place of cells.

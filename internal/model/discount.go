@@ -35,7 +35,8 @@ func (d *Data) discounted(power float64) *Data {
 		}
 	}
 
-	out.units = units{}
+	out.units, out.cancelled = units{}, cancelled{}
+	out.cancelled.add(power, d.cancelled)
 	out.units.add(d.units)
 	for j, s := range out.units.terms {
 		out.units.terms[j] = scatter{fading(s.n) * s.n, s.mean, fading(s.n) * s.squares}

@@ -25,6 +25,8 @@ type encoded struct {
 	Dropped int  `json:"dropped,omitzero"`
 	Coarse  bool `json:"coarse,omitzero"` // Some spreads came from covariances.
 
+	Cancelled cancelled `json:"cancelled,omitempty"`
+
 	Columns   []string        `json:"columns,omitempty"` // those that the formula is read over
 	Variables []encodedFactor `json:"variables,omitempty"`
 	Groups    encodedFactor   `json:"groups,omitzero"`
@@ -82,7 +84,7 @@ func (r *Running) EncodeData() ([]byte, error) {
 	e := encoded{Dropped: r.dropped}
 	if d := r.data; d != nil {
 		cs := &d.cells
-		e.Coarse = d.coarse
+		e.Coarse, e.Cancelled = d.coarse, d.cancelled
 		e.Names, e.N, e.Weight, e.LogWeight, e.Starts = d.names, pack(cs.n), pack(cs.weight), pack(cs.logWeight), pack(cs.starts)
 		e.Centres, e.Residues, e.Spreads = packMatrix(cs.centres), packMatrix(cs.residues), packMatrix(cs.spreads)
 		if d.formula != nil {
@@ -108,7 +110,7 @@ func (r *Running) EncodeData() ([]byte, error) {
 		}
 		e.Scatters, e.Tally = pack(scatters), pack(bins)
 	}
-	text, err := json.Marshal(e)
+	text, err := json.Marshal(e, json.Deterministic(true))
 	if err != nil { // All else is numbers.
 		return nil, fault.New(fault.InvalidData, "/data", "a level or a column's name is not UTF-8: save the file in that encoding")
 	}
@@ -138,7 +140,10 @@ func (r *Running) DecodeData(ctx context.Context, text []byte) (*Running, error)
 	} else if rows := u.matrix(e.Stats, d.width+1); rows.Rows > 0 && d.formula == nil {
 		d.n, d.stats = e.StatsN, &linear.Rows{Matrix: rows.Slice(0, rows.Rows-1, 0, rows.Cols), Rounding: rows.Row(rows.Rows - 1)}
 	}
-	d.units, d.coarse = u.units(&e), e.Coarse
+	d.units, d.coarse, d.cancelled = u.units(&e), e.Coarse, e.Cancelled
+	for _, squares := range d.cancelled {
+		u.require(squares >= 0 && squares < largest*largest*largest)
+	}
 	u.require((d.stats != nil || d.cells.len() > 0) && (len(d.units.terms) == d.width+1 || len(d.units.terms) == 0 && !d.hasTau(&r.Spec)))
 	if u.damaged || d.checkNumbers() != nil {
 		return nil, ErrDamaged

@@ -110,7 +110,7 @@ func (d *Data) checkAlike(part *Data) error {
 // join merges parts that are alike, and each have rows.
 func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, err error) {
 	d, groups := *parts[0], len(parts[0].levels)
-	d.levels, d.numbered, d.units = make([][]string, groups), make([]bool, groups+1), units{}
+	d.levels, d.numbered, d.units, d.cancelled = make([][]string, groups), make([]bool, groups+1), units{}, cancelled{}
 	codes := make([][]int32, groups+1)
 	for v := range codes {
 		f := joinFactor(parts, v)
@@ -128,6 +128,7 @@ func join(ctx context.Context, parts []*Data, limits *limit.Limits) (_ *Data, er
 	for _, part := range parts {
 		d.coarse = d.coarse || part.coarse
 		d.units.add(part.units)
+		d.cancelled.add(1, part.cancelled)
 		pieces = part.cells.appendPieces(pieces)
 	}
 	sets := cellSets(everyRow(len(pieces)), false, codes[:groups], codes[groups])

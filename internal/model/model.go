@@ -82,13 +82,9 @@ func (m *Model) addNoiseGroups(ctx context.Context, d *design, limits *limit.Lim
 	}
 	for g := range m.Core.Groups {
 		group := &m.Core.Groups[g]
-		if m.data.coarse {
-			d.coarsen(g, group.Data.Rounding)
-		}
+		group.Name = m.data.groupName(g)
+		d.addRounding(g, group, &m.spec.Noise)
 		m.N, group.Data = m.N+group.N, widen(group.Data, m.ordinary)
-		if m.data.groups != nil {
-			group.Name = m.data.groups[g]
-		}
 	}
 	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"credence/internal/fault"
 	"credence/internal/formula"
 	"credence/internal/inference/kernel"
@@ -114,6 +112,7 @@ func foldMoments(ctx context.Context, spec *Spec, m *Moments, limits *limit.Limi
 		return d, err
 	}
 	d.fillFromPoints(spec, r, sets)
+	d.noteCancelledPoints(r, sets)
 
 	// The cells may have been grouped by more columns than the model uses.
 	cs := d.cells
@@ -157,23 +156,15 @@ func (d *Data) fillFromPoints(spec *Spec, r *reading, sets partition) {
 	}
 }
 
-// coarsen adds to the rounding of a noise group's columns, the response last, that of spreads
-// which came from covariances. Those hold half the digits that rows do.
-func (d *design) coarsen(group int, rounding []float64) {
-	const resolution = 1e-7
-	cs := &d.data.cells
-	from, to := cs.ofGroup(group)
-	within := func(c *column) float64 {
-		var values []float64
-		for i := from; i < to && c.slot >= 0; i++ {
-			for row := cs.starts[i]; row < cs.starts[i+1] && cs.has(i, c); row++ {
-				values = append(values, cs.spreads.At(int(row), c.slot))
-			}
+// noteCancelledPoints is noteCancelled for points: a mean stands for all of a cell's rows, and its spread is coarse.
+func (d *Data) noteCancelledPoints(r *reading, sets partition) {
+	roundings := make([]float64, len(r.gross))
+	for i := 0; r.gross != nil && i < sets.len(); i++ {
+		points := sets.set(i)
+		roundings[points[0]] = math.Sqrt(d.cells.n[i]) * r.grossRounding(points[0])
+		for _, point := range points[2:] {
+			roundings[point] = covarianceResolution * math.Abs(r.gross[point]-r.gross[points[1]])
 		}
-		return floats.Norm(values, 2)
 	}
-	for j := range d.columns {
-		rounding[j] += resolution * within(&d.columns[j])
-	}
-	rounding[len(rounding)-1] += resolution * within(&column{slot: d.data.width})
+	d.noteCancelled(r, func(point int32) float64 { return roundings[point] })
 }

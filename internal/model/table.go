@@ -66,6 +66,7 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 	if err != nil || len(r.rows) == 0 && d.dropped > 0 {
 		return d, err
 	}
+	d.noteCancelled(r, r.grossRounding)
 	return d, d.foldRows(ctx, spec, newFolder(r.terms, r.weights, len(r.rows)), r.rows, r.levels, r.groups, limits)
 }
 
@@ -76,6 +77,7 @@ type reading struct {
 	rows    []int32   // those that are kept
 	levels  [][]int32 // of each variable; nil where it is numeric
 	groups  []int32
+	gross   []float64 // the formula's Gross; nil if nothing cancels
 }
 
 // readChunk returns data that lack only their cells, and what to make those from.
@@ -126,7 +128,12 @@ func readChunk(spec *Spec, parsed *formula.Formula, t *table.Table, limits *limi
 		}
 	}
 	d.groups = factors[groups].Levels
-	return d, &reading{terms, weights, rows, codes[:groups], codes[groups]}, d.checkSize(noise, limits)
+	r := &reading{terms: terms, weights: weights, rows: rows, levels: codes[:groups], groups: codes[groups]}
+	if gross, sums := parsed.Gross(); sums {
+		r.gross = make([]float64, t.Len())
+		gross.Eval(r.gross, f.numbers, 0, t.Len())
+	}
+	return d, r, d.checkSize(noise, limits)
 }
 
 // checkSize refuses too many groups or coefficients before any row is folded.

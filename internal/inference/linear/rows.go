@@ -16,19 +16,6 @@ type Rows struct {
 	Rounding []float64
 }
 
-// Cleaned returns the rows with 0 for each entry that is only rounding, which exact elimination would take for a direction.
-func (r Rows) Cleaned() kernel.Matrix {
-	out := r.Clone()
-	for i := range out.Rows {
-		for j, v := range out.Row(i) {
-			if math.Abs(v) <= r.Rounding[j] {
-				out.Set(i, j, 0)
-			}
-		}
-	}
-	return out
-}
-
 // Roundoff bounds how far a factorisation of so many rows moves a column, relative to its norm. Errors of either sign add as a random walk does.
 func Roundoff(rows int) float64 { return 1e-15 * (3 + math.Sqrt(float64(rows))/4) }
 
