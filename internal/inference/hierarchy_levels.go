@@ -114,11 +114,10 @@ func (h *levels) mass(ctx context.Context, effort truncated.Effort) (Estimate, e
 	if !h.sparse.Nested() {
 		return outOfReach, nil
 	}
+	weigh := h.chains.NewWeigher()
 	return truncated.Average(ctx, effort, least, size*h.sparse.SweepCost()/3, func(rng *random.Stream) (float64, error) {
-		weigh, logs := h.chains.NewWeigher(), make([]float64, size)
-		for i := range logs {
-			logs[i] = weigh(rng)
-		}
+		logs := make([]float64, size)
+		weigh(rng, logs)
 		return floats.LogSumExp(logs) - math.Log(size), nil
 	})
 }

@@ -37,6 +37,14 @@ func (f *factor) newCovariance() covariance {
 
 func (f *factor) correlated() bool { return f.to > f.scales+f.width }
 
+// covarianceCost is roughly the nanoseconds that correlations add to logPrior.
+func (f *factor) covarianceCost() float64 {
+	if !f.correlated() {
+		return 0
+	}
+	return 60 * float64(f.width*f.width)
+}
+
 // set works the covariance out. φ holds the atanh of the partial correlations
 // of a C-vine, which starts from a term's last column. Under LKJ(1) these are
 // independent, and those with the term's column l, from 0, are Beta((l+1)/2, (l+1)/2) on

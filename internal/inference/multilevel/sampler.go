@@ -42,21 +42,28 @@ func (f *family) collapsed() []int {
 
 // SweepCost is roughly the nanoseconds that a sweep takes.
 func (m *Model) SweepCost() float64 {
-	const sliceTries = 4
-	cost := 0.0
+	cost := m.scalesCost()
 	if m.trades != nil {
-		cost = float64(m.Columns.Cols*len(m.factors) + 10*m.size)
-	}
-	for _, f := range m.factors {
-		if m.Overlap != nil && f.Dense.Rows > 0 {
-			cost += sliceTries * float64(f.to-f.scales) * m.priorCost()
-		}
-	}
-	if m.Overlap != nil && m.Relative {
-		cost += sliceTries * m.priorCost()
+		cost += float64(m.Columns.Cols*len(m.factors) + 10*m.size)
 	}
 	for _, f := range m.families {
 		cost += float64(2+len(f.collapsed()))*f.cost() + f.couplingCost()
+	}
+	return cost
+}
+
+// scalesCost is that of the slices in drawScales.
+func (m *Model) scalesCost() (cost float64) {
+	const sliceTries = 4
+	for _, f := range m.factors {
+		each := f.covarianceCost()
+		if m.Overlap != nil && f.Dense.Rows > 0 {
+			each += m.priorCost()
+		}
+		cost += sliceTries * float64(f.to-f.scales) * each
+	}
+	if m.Overlap != nil && m.Relative {
+		cost += sliceTries * m.priorCost()
 	}
 	return cost
 }
@@ -107,15 +114,18 @@ func (s *Sampler) typical() *state {
 	return state
 }
 
-// NewWeigher returns a function whose values are the logs of unbiased estimates
-// of the scales' integrated density, by importance sampling. The model must be Nested.
-func (s *Sampler) NewWeigher() func(rng *random.Stream) float64 {
-	state, p := s.newState(), peaks{{proposal: newProposal(s.unknown, s.visited)}}
+// NewWeigher returns a function that fills logs with those of unbiased estimates of the scales'
+// integrated density, by importance sampling. It is safe for concurrent use. The model must be Nested.
+func (s *Sampler) NewWeigher() func(rng *random.Stream, logs []float64) {
+	p := peaks{{proposal: newProposal(s.unknown, s.visited)}}
 	if len(s.peaks) > 1 {
 		p = append(p, s.peaks...)
 	}
-	return func(rng *random.Stream) float64 {
-		p.draw(rng, state.phi)
-		return state.factorise(0) - p.logDensity(state.phi)
+	return func(rng *random.Stream, logs []float64) {
+		state := s.newState()
+		for i := range logs {
+			p.draw(rng, state.phi)
+			logs[i] = state.factorise(0) - p.logDensity(state.phi)
+		}
 	}
 }

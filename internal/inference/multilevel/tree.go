@@ -246,6 +246,9 @@ func (f *family) cost() float64 {
 		}
 		cost += float64(tier.rows.Rows) * each
 	}
+	for _, factor := range f.own {
+		cost += factor.covarianceCost()
+	}
 	return cost + 40*float64(len(f.Noise)) + f.priorCost()
 }
 

@@ -137,7 +137,7 @@ func (w *Walker) Cost() float64 {
 	if w.scanner != nil {
 		return w.scanner.cost
 	}
-	cost, k, walls := 0.0, float64(w.k), float64(len(w.walls))
+	cost, k, walls := w.scalesCost(), float64(w.k), float64(len(w.walls))
 	for family, f := range w.families {
 		tries := 3.0
 		for _, i := range f.collapsed() {
