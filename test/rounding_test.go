@@ -54,3 +54,17 @@ func TestNearCollinearityCostsNoMoment(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportKeepsTheRoundingOfAnOffset(t *testing.T) {
+	c := newClient(t)
+	data := object{"columns": object{"y": []float64{1000.1, 20.1, 3000.1}, "o": []float64{1000, 20, 3000}}}
+	for formula, format := range map[string]float64{"y ~ o": 1, "y ~ offset(o)": 2} {
+		c.call(http.MethodDelete, theModel, nil)
+		c.put(theModel, object{"formula": formula, "data": data})
+		export := c.call(http.MethodGet, theModel+"/export", nil)
+		require.Equal(t, format, export.number("format"))
+		c.call(http.MethodDelete, theModel, nil)
+		require.Equal(t, http.StatusCreated, c.post(theModel+"/import", string(export.body)).status)
+		c.post(asking, object{}).refused(http.StatusUnprocessableEntity, "improper_posterior")
+	}
+}

@@ -244,7 +244,7 @@ func TestAModelMovesWhole(t *testing.T) {
 			to.post(path+"/import", export).created()
 			to.post(path+"/import", export).refused(http.StatusConflict, "conflict")
 			to.post(path+"/import?reset=true", export).ok()
-			to.post(theModel+"/import", strings.Replace(export, `"format":1`, `"format":2`, 1)).refused(http.StatusUnprocessableEntity, "invalid_data")
+			to.post(theModel+"/import", strings.Replace(export, `"format":1`, `"format":3`, 1)).refused(http.StatusUnprocessableEntity, "invalid_data")
 			to.post(theModel+"/import", regexp.MustCompile(`"(centres|stats)":"`).ReplaceAllString(export, "${0}AAAA")).refused(http.StatusUnprocessableEntity, "invalid_data")
 			assert.Equal(t, export, string(to.get(path+"/export").body))
 			assert.Empty(t, to.get(path+"/export?keys=false").ok().at("keys"))

@@ -17,15 +17,23 @@ import (
 	"credence/internal/list"
 )
 
-// Format is the version of what EncodeData writes. Every later version must go on reading each earlier one.
-const Format = 1
+// Format is the latest version of what EncodeData writes. Every later version must go on reading each earlier one.
+const Format = 2
+
+// Format returns the earliest that holds these data, so that an older server can read all that it knows how to.
+func (r *Running) Format() int {
+	if r.data != nil && len(r.data.cancelled) > 0 {
+		return 2
+	}
+	return 1
+}
 
 // encoded is a running model's data, as JSON. Arrays of numbers are little-endian float64 or int32, in base64.
 type encoded struct {
 	Dropped int  `json:"dropped,omitzero"`
 	Coarse  bool `json:"coarse,omitzero"` // Some spreads came from covariances.
 
-	Cancelled cancelled `json:"cancelled,omitempty"`
+	Cancelled cancelled `json:"cancelled,omitempty"` // since format 2
 
 	Columns   []string        `json:"columns,omitempty"` // those that the formula is read over
 	Variables []encodedFactor `json:"variables,omitempty"`

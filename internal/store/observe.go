@@ -132,7 +132,7 @@ func (s *Store) apply(ctx context.Context, tx *sql.Tx, name string, writes []*wr
 		return nil, ctx.Err()
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE credence_models SET tag = $2, n = $3, updated = $4, format = $5, data = $6 WHERE name = $1`,
-		name, l.Tag, l.N, l.Updated.UnixMilli(), model.Format, l.data)
+		name, l.Tag, l.N, l.Updated.UnixMilli(), l.Format(), l.data)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (s *Store) newDraft(name, origin string, running *model.Running) (draft, er
 func (d draft) write(ctx context.Context, tx *sql.Tx) error {
 	_, err := tx.ExecContext(ctx, `INSERT INTO credence_models (name, tag, n, updated, format, origin, definition, data) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (name) DO UPDATE SET tag = $2, n = $3, updated = $4, format = $5, origin = $6, definition = $7, data = $8`,
-		d.Name, d.Tag, d.N, d.Updated.UnixMilli(), model.Format, d.origin, d.definition, d.data)
+		d.Name, d.Tag, d.N, d.Updated.UnixMilli(), d.Format(), d.origin, d.definition, d.data)
 	return err
 }
 
