@@ -82,6 +82,7 @@ type Model struct {
 	families []*family
 	trades   []trade
 	twins    [][2]column
+	horizon  horizon
 	priors   []Prior   // of each element of φ; nil for a known scale or a correlation
 	guess    []float64 // φ: each log σ, then each factor's log τ's and correlations
 	unknown  []int     // the elements of φ that are
@@ -137,6 +138,7 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 			m.overlapFirst = append(m.overlapFirst, j)
 		}
 	}
+	m.horizon = m.newHorizon()
 	err := m.formFamilies(ctx)
 	m.findTrades()
 	m.findTwins()

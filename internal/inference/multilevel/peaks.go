@@ -39,10 +39,11 @@ func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, dens
 }
 
 // findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
-// that the σ's are as their own rows say, that this scale is larger, or huge, and takes up all the misfit, or that it is tiny and the others must.
+// that the σ's are as their own rows say; that the τ's, or all the scales, are huge together, since a gap may close only if several grow;
+// that this scale is larger, or huge, and takes up all the misfit; or that it is tiny and the others must.
 // It stops at about the given number of calls of density, and leaves the state on the greatest peak; with too few it does nothing.
 func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
-	const most, negligible = 8, 8
+	const most, negligible, huge = 8, 8, 20
 	const firstPeak = 200 // the calls that it takes, for each scale
 	if len(s.unknown) == 0 || calls < firstPeak*float64(len(s.unknown)) {
 		return nil
@@ -56,14 +57,18 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	}
 	copy(s.phi, s.guess)
 	tell(s.unknownNoise()...)
+	scales := slices.DeleteFunc(slices.Clone(s.unknown), func(i int) bool { return s.priors[i] == nil })
+	taus := scales[len(s.unknownNoise()):]
+	e.displace(s.guess, huge, taus...)
+	tell(s.unknownNoise()...)
+	e.displace(s.guess, huge, scales...)
+	tell(taus...)
 	for told := math.Inf(-1); e.found[0].logMass > told+negligible; { // A much greater peak has stories of its own.
 		told = e.found[0].logMass
-		for _, by := range []float64{20, -10, 2.5} {
-			for _, i := range s.unknown {
-				if s.priors[i] != nil {
-					e.displace(i, by)
-					tell(i)
-				}
+		for _, by := range []float64{huge, -10, 2.5} {
+			for _, i := range scales {
+				e.displace(e.found[0].phi, by, i)
+				tell(i)
 			}
 		}
 	}
@@ -73,15 +78,18 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	return slices.DeleteFunc(e.found, func(p peak) bool { return p.logMass < top-negligible })
 }
 
-// displace sets φ to the greatest peak's, with one scale moved.
-func (e *explorer) displace(scale int, by float64) {
+// displace sets φ to a point with some of its scales moved.
+func (e *explorer) displace(from []float64, distance float64, scales ...int) {
 	const deepest = 1e4 // A steeper fall of its prior would leave the others' densities no digits.
-	copy(e.phi, e.found[0].phi)
-	prior := func(by float64) float64 { return e.priors[scale].LogDensity(math.Exp(e.phi[scale] + by)) }
-	for prior(by) < prior(0)-deepest {
-		by *= 0.8
+	copy(e.phi, from)
+	for _, i := range scales {
+		prior := func(by float64) float64 { return e.priors[i].LogDensity(math.Exp(e.phi[i] + by)) }
+		by := distance
+		for prior(by) < prior(0)-deepest {
+			by *= 0.8
+		}
+		e.phi[i] += by
 	}
-	e.phi[scale] += by
 }
 
 // settle holds some scales while the others adjust, and then lets them go.

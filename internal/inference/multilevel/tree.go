@@ -101,6 +101,17 @@ func (t *tree) flush() {
 // the family's effects and γ integrated out, given the other families' effects.
 // Where there are none, that is the joint density with the data, less the constants of the rows.
 func (t *tree) factorise(s *scales, y *response) float64 {
+	settled := t.settledMisfit(s, y)
+	sum := t.build(s, y)
+	misfit := max(math.Abs(t.root.At(t.k, t.k)), settled)
+	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
+		return math.Inf(-1)
+	}
+	return sum
+}
+
+// build is factorise, less the misfit in the root's last row.
+func (t *tree) build(s *scales, y *response) float64 {
 	sum := 0.0
 	for _, f := range t.own {
 		sum += s.logPrior(f)
@@ -120,12 +131,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 	if !t.factorGrams(s) {
 		sum += t.rotate(s, y)
 	}
-	sum -= logDiagonal(t.root, t.k, t.k)
-	misfit := t.root.At(t.k, t.k)
-	if sum -= misfit * misfit / 2; math.IsNaN(sum) || math.IsInf(sum, 1) {
-		return math.Inf(-1)
-	}
-	return sum
+	return sum - logDiagonal(t.root, t.k, t.k)
 }
 
 // rotate builds the tree at its weights. It returns what of factorise's sum the root does not show.

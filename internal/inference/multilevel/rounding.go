@@ -1,0 +1,97 @@
+package multilevel
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/inference/kernel"
+)
+
+// Where effects are collinear, rounding leaves their rows a trace of the direction that the data cannot see.
+// A τ of 10¹⁶ times the noise can move along that to explain any misfit, which makes a false peak.
+// The true misfit levels off once the τ's dwarf the effects, so it is held there. That leaves the tails as they are.
+
+// horizon says from where a τ is suspect.
+type horizon struct {
+	columns []faintColumn
+	prior   float64 // the log of the widest prior sd, as it shows in the rows; a τ may gain nothing until it passes that
+}
+
+// faintColumn is a τ's place in φ, and the log norm of the least column that it governs.
+type faintColumn struct {
+	at      int
+	logNorm float64
+}
+
+func (m *Model) newHorizon() horizon {
+	norms := make([]float64, m.k)
+	for j := range norms {
+		norms[j] = kernel.Norm(m.Columns.Row(j))
+	}
+	// least lowers a norm to that by which a unit of a function of γ can move the rows.
+	least := func(norm float64, function []float64) float64 {
+		for j, v := range function[:m.k] {
+			if v != 0 && norms[j] > 0 {
+				norm = min(norm, norms[j]/math.Abs(v))
+			}
+		}
+		return norm
+	}
+	h := horizon{prior: math.Inf(-1)}
+	for i := range m.Fixed.Rows {
+		if sd := least(math.Inf(1), m.Fixed.Row(i)); !math.IsInf(sd, 1) {
+			h.prior = max(h.prior, math.Log(sd))
+		}
+	}
+	for _, f := range m.factors {
+		for j := range f.width {
+			norm, squares := math.Inf(1), make([]float64, f.Levels)
+			for i, level := range f.Codes {
+				squares[level] += f.Z.At(j, i) * f.Z.At(j, i)
+			}
+			if squares = slices.DeleteFunc(squares, func(v float64) bool { return v == 0 }); len(squares) > 0 {
+				norm = math.Sqrt(floats.Min(squares))
+			}
+			for i := j; i < f.Dense.Rows; i += f.width {
+				norm = least(norm, f.Dense.Row(i))
+			}
+			if !math.IsInf(norm, 1) {
+				h.columns = append(h.columns, faintColumn{f.scales + j, math.Log(norm)})
+			}
+		}
+	}
+	return h
+}
+
+// settledMisfit returns a floor for the misfit, or 0 if no τ is suspect. It spoils the tree.
+// It widens the τ's step by step, and keeps each σ within reach of them, since a larger σ can only lower the misfit.
+func (t *tree) settledMisfit(s *scales, y *response) float64 {
+	const reach, step, level = 8 * math.Ln10, math.Ln10, 1e-6
+	sigmas := s.phi[:len(s.Noise)]
+	safe := slices.Min(sigmas) + reach
+	if !slices.ContainsFunc(s.horizon.columns, func(c faintColumn) bool { return s.phi[c.at]+c.logNorm > safe+step }) ||
+		slices.ContainsFunc(s.phi, outOfRange) {
+		return 0
+	}
+	near := s.newScales()
+	copy(near.phi, s.phi)
+	misfit := func(widest float64) float64 {
+		for _, c := range s.horizon.columns {
+			near.phi[c.at] = min(s.phi[c.at], widest-c.logNorm)
+		}
+		if !(t.build(near, y) > math.Inf(-1)) {
+			return 0
+		}
+		return math.Abs(t.root.At(t.k, t.k))
+	}
+	for widest := max(safe, slices.Max(sigmas), s.horizon.prior); ; widest += step {
+		for g, sigma := range sigmas {
+			near.phi[g] = max(sigma, widest-reach)
+		}
+		if before, after := misfit(widest), misfit(widest+step); !(before-after > level*(1+after)) {
+			return after
+		}
+	}
+}
