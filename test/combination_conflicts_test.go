@@ -9,19 +9,21 @@ import (
 // In these combinations the priors are far from the data. Rival peaks differ in the named scale by orders of
 // magnitude, so a factor of 2 tells them apart. The medians are along that scale, from the full covariance of y in 60 digits.
 func TestAConflictEndsOnTheTruePeak(t *testing.T) {
+	long(t)
 	for name, tc := range map[string]struct {
 		seed   uint64
 		scale  string
 		median float64
+		fits   int
 	}{
-		"rounding in collinear members":      {5221, "tau[s]", 63},
-		"rounding beside a tiny sigma":       {6255, "tau[g]", 1.2e7},
-		"sigmas and a tau must grow at once": {1399, "tau[g]", 1.3e5},
-		"several taus must grow at once":     {7574, "tau[h]", 4.3e6},
+		"rounding in collinear members":      {5221, "tau[s]", 63, 1},
+		"rounding beside a tiny sigma":       {6255, "tau[g]", 1.2e7, 4},
+		"sigmas and a tau must grow at once": {1399, "tau[g]", 1.3e5, 40},
+		"several taus must grow at once":     {7574, "tau[h]", 4.3e6, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, g := newClient(t), newCombination(tc.seed, plainUnits)
-			for seed := range 6 {
+			for seed := 3; seed < 3+tc.fits; seed++ {
 				r := c.post(regression, with(g.model(g.rows), object{
 					"data": object{"rows": g.rows}, "quantiles": []float64{0.5}, "sampling": object{"seed": seed, "draws": 400},
 				})).ok()

@@ -11,6 +11,9 @@ import (
 	"credence/internal/inference/random"
 )
 
+// narrow is the width of a slice that keeps to its peak.
+const narrow = 3
+
 // peak is a part of the scales' marginal posterior, as a t.
 type peak struct {
 	proposal
@@ -50,25 +53,25 @@ func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func(
 	}
 	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
 	e.add()
-	tell := func(held ...int) {
-		if calls > 0 && len(e.found) < most && ctx.Err() == nil && e.settle(held) {
+	tell := func(width float64, held ...int) {
+		if calls > 0 && len(e.found) < most && ctx.Err() == nil && e.settle(held, width) {
 			e.add()
 		}
 	}
 	copy(s.phi, s.guess)
-	tell(s.unknownNoise()...)
+	tell(wide, s.unknownNoise()...)
 	scales := slices.DeleteFunc(slices.Clone(s.unknown), func(i int) bool { return s.priors[i] == nil })
 	taus := scales[len(s.unknownNoise()):]
 	e.displace(s.guess, huge, taus...)
-	tell(s.unknownNoise()...)
+	tell(wide, s.unknownNoise()...)
 	e.displace(s.guess, huge, scales...)
-	tell(taus...)
+	tell(narrow, taus...)                                             // From so low a density, a wide slice would land on any peak alike.
 	for told := math.Inf(-1); e.found[0].logMass > told+negligible; { // A much greater peak has stories of its own.
 		told = e.found[0].logMass
 		for _, by := range []float64{huge, -10, 2.5} {
 			for _, i := range scales {
 				e.displace(e.found[0].phi, by, i)
-				tell(i)
+				tell(wide, i)
 			}
 		}
 	}
@@ -92,15 +95,18 @@ func (e *explorer) displace(from []float64, distance float64, scales ...int) {
 	}
 }
 
-// settle holds some scales while the others adjust, and then lets them go.
+// settle holds some scales while the others adjust by slices of the given width, and then lets them go.
 // It stops, and reports true, at a point that matters and that the peaks do not explain.
-func (e *explorer) settle(held []int) bool {
+func (e *explorer) settle(held []int, width float64) bool {
 	const sweeps = 3
 	log, least := e.density(), e.found.logSum(e.found[0].phi)-20
 	for sweep := range 3 * sweeps {
+		if sweep == 2*sweeps {
+			width = wide
+		}
 		for _, i := range e.unknown {
 			if !slices.Contains(held, i) || sweep >= sweeps {
-				log = slice(e.rng, &e.phi[i], log, wide, e.density)
+				log = slice(e.rng, &e.phi[i], log, width, e.density)
 			}
 			if log > least && e.unexplained(log) {
 				return true
@@ -118,7 +124,7 @@ func (e *explorer) unexplained(log float64) bool {
 
 // add fits a peak to a short chain from φ, which keeps to what is unexplained. The mean log ratio of the densities estimates its mass.
 func (e *explorer) add() {
-	const discarded, length, width = 8, 32, 3
+	const discarded, length = 8, 32
 	density := func() float64 {
 		if log := e.density(); e.unexplained(log) {
 			return log
@@ -128,7 +134,7 @@ func (e *explorer) add() {
 	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), e.density()
 	for sweep := -discarded; sweep < length; sweep++ {
 		for _, i := range e.unknown {
-			log = slice(e.rng, &e.phi[i], log, width, density)
+			log = slice(e.rng, &e.phi[i], log, narrow, density)
 		}
 		if sweep >= 0 {
 			logs[sweep] = log
