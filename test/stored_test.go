@@ -234,6 +234,14 @@ func TestFormatOneOpens(t *testing.T) {
 	c.assertHasFixtureModels(t)
 }
 
+func TestFormatTwoOpens(t *testing.T) {
+	c := newClient(t)
+	c.post(theModel+"/import", readDocument(t, "test/testdata/format2-offset.json")).created()
+	c.post(asking, "{}").refused(http.StatusUnprocessableEntity, "improper_posterior") // Its three rows are 0.1 above their offsets, but for rounding.
+	c.post(adding, `{"data": {"rows": [{"y": 5.5, "o": 5}]}}`).ok()
+	assert.InDelta(t, (3*0.1+0.5)/4, c.post(asking, "{}").ok().number("parameters", "Intercept", "mean"), 1e-12)
+}
+
 func TestAModelMovesWhole(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store location) {
 		from, to, back := newClient(t), store.client(t), newClient(t)
