@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"credence/internal/inference/dist"
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/quadrature"
 	"credence/internal/inference/random"
 )
@@ -25,10 +26,7 @@ func (c conjugateScale) typical() float64 { return math.Sqrt(c.Sigma2) }
 
 func (c conjugateScale) fill(rng *random.Stream, sigmas []float64) {
 	rng.Gammas(sigmas, c.Nu/2)
-	scale := math.Sqrt(c.Nu/2) * math.Sqrt(c.Sigma2)
-	for i, g := range sigmas {
-		sigmas[i] = scale / math.Sqrt(g)
-	}
+	kernel.OverRoots(math.Sqrt(c.Nu/2)*math.Sqrt(c.Sigma2), sigmas)
 }
 
 // tabulatedScale is σ = unit·exp(u), with the density of u known by quadrature.

@@ -1,6 +1,6 @@
 // Package schema holds a JSON body to a schema of the OpenAPI document, and words the one fault that is best mended first.
 //
-// The jsonschema library compiles the document. Its validator needs every value boxed, and would take a third of
+// The jsonschema library compiles the document. Its validator needs every value boxed, and would take a sixth of
 // a small request's time, so the keywords that requests use are checked here; the tests hold the two to one verdict.
 package schema
 

@@ -19,6 +19,11 @@ func rotateAVX2(x, y []float64, c, s float64)
 //go:noescape
 func combineAVX2(dst []float64, m *Matrix, w []float64)
 
+// overRootsAVX2 leaves the last len(x) mod 4 values.
+//
+//go:noescape
+func overRootsAVX2(a float64, x []float64)
+
 // sumSquaresAVX2 takes a multiple of eight columns.
 //
 //go:noescape

@@ -8,6 +8,7 @@ func dotAVX2(_, _ []float64) float64                                { panic("unr
 func axpyAVX2(_ float64, _, _ []float64)                            { panic("unreachable") }
 func rotateAVX2(_, _ []float64, _, _ float64)                       { panic("unreachable") }
 func combineAVX2(_ []float64, _ *Matrix, _ []float64)               { panic("unreachable") }
+func overRootsAVX2(_ float64, _ []float64)                          { panic("unreachable") }
 func sumSquaresAVX2(_ []float64, _ *Matrix)                         { panic("unreachable") }
 func choleskyAVX2(_ *Matrix) bool                                   { panic("unreachable") }
 func multiplyPanelAVX2(_, _ *Matrix, _, _, _ []float64)             { panic("unreachable") }

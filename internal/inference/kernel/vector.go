@@ -68,6 +68,17 @@ func Combine(dst []float64, m Matrix, w []float64) {
 	}
 }
 
+// OverRoots replaces each x[i] by a/√x[i].
+func OverRoots(a float64, x []float64) {
+	if vectorised {
+		overRootsAVX2(a, x)
+		x = x[len(x)&^3:]
+	}
+	for i, v := range x {
+		x[i] = a / math.Sqrt(v)
+	}
+}
+
 // SumSquares sets dst[j] to the sum of the squares in column j of m.
 func SumSquares(dst []float64, m Matrix) {
 	dst, done := dst[:m.Cols], 0

@@ -219,3 +219,20 @@ rows:
 done:
 	VZEROUPPER
 	RET
+
+// func overRootsAVX2(a float64, x []float64)
+TEXT ·overRootsAVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSD a+0(FP), Y0
+	MOVQ         x_base+8(FP), SI
+	MOVQ         x_len+16(FP), CX
+	XORQ         AX, AX
+
+	WHILE(4, by4, done)
+	VSQRTPD (SI)(AX*8), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPD Y1, (SI)(AX*8)
+	NEXT(4, by4)
+
+done:
+	VZEROUPPER
+	RET

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -52,6 +53,20 @@ func TestCombinationsMatchGonum(t *testing.T) {
 				}
 				requireIntact(t, dst)
 			}
+		}
+	})
+}
+
+func TestOverRootsIsExact(t *testing.T) {
+	onEachPath(t, func() {
+		for n := range 12 {
+			x, want := randomMatrix(newRand(), 1, n), make([]float64, n)
+			for i, v := range x.Row(0) {
+				x.Row(0)[i], want[i] = v*v, 3/math.Sqrt(v*v)
+			}
+			OverRoots(3, x.Row(0))
+			require.Equal(t, want, x.Row(0))
+			requireIntact(t, x)
 		}
 	})
 }
