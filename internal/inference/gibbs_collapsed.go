@@ -65,10 +65,7 @@ func newCollapsed(g *gibbs, leastAcceptance float64) *collapsed {
 // bbᵀ/shape from θ's precision, where b is the pull of its block's residuals at the centre. There must be no parts.
 func (w *whitened) widened(shapes []float64) *whitened {
 	k := w.sys.k
-	precision, pull := kernel.NewMatrix(k, k), make([]float64, k)
-	for j := range k {
-		precision.Set(j, j, 1)
-	}
+	precision, pull := kernel.Identity(k), make([]float64, k)
 	for g, shape := range shapes {
 		from, to := w.span(g)
 		kernel.Combine(pull, w.rows.Slice(from, to, 0, k), w.columns.Row(k)[from:to])
@@ -162,7 +159,7 @@ func (c *collapsedChain) propose(rng *random.Stream, count int) {
 	for j := range k {
 		row := thetas.Row(j)
 		rng.Normals(row)
-		floats.Mul(row, spreads)
+		kernel.Multiply(row, row, spreads)
 		row[0] = c.sweeper.state.theta[j]
 	}
 	kernel.SumSquares(weights, thetas)

@@ -144,7 +144,7 @@ func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
 			c.centre[j] = weightedMean(column, roots)
 		}
 		if floats.AddConst(-c.centre[j], column); f.weights != nil {
-			floats.Mul(column, roots)
+			kernel.Multiply(column, column, roots)
 		}
 	}
 	return chunk

@@ -3,8 +3,6 @@ package report
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"credence/internal/fault"
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
@@ -39,7 +37,7 @@ func (p *plan) evaluate(o *output, parameter func(i int) []float64, space []floa
 			z := buffer[:min(len(buffer), len(space)-from)]
 			rng.Normals(z)
 			if shock.Scale != inference.Absolute {
-				floats.Mul(z, parameter(p.coefficients + shock.Scale)[from:from+len(z)])
+				kernel.Multiply(z, z, parameter(p.coefficients + shock.Scale)[from:from+len(z)])
 			}
 			kernel.Axpy(shock.Weight, z, space[from:from+len(z)])
 		}

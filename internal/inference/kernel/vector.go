@@ -24,7 +24,7 @@ func Dot(x, y []float64) float64 {
 
 // Norm returns the Euclidean length of x, even where its square would overflow or underflow.
 func Norm(x []float64) float64 {
-	if squares := Dot(x, x); isSafe(squares) {
+	if squares := Dot(x, x); squares > 1e-280 && squares < 1e280 {
 		return math.Sqrt(squares)
 	}
 	return floats.Norm(x, 2)

@@ -53,10 +53,7 @@ func bidiagonalise(ctx context.Context, m kernel.Matrix) (diagonal, above []floa
 			rights[j].fromRight(a, j+1)
 		}
 	}
-	vt = kernel.NewMatrix(n, n)
-	for j := range n {
-		vt.Set(j, j, 1)
-	}
+	vt = kernel.Identity(n)
 	for j := size - 1; j >= 0 && ctx.Err() == nil; j-- {
 		rights[j].fromRight(vt, j+1)
 	}

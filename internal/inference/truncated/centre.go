@@ -38,7 +38,7 @@ type barrier struct{ tilt, variance, logMass float64 }
 func (r *Region) NewCentre(ctx context.Context, sigma float64) (*Centre, error) {
 	c := &Centre{Region: r, X: slices.Clone(r.start), gaps: slices.Clone(r.gaps), basisWeight: 1, restWeight: 1}
 	// Newton's method is quick from any start at a scale so wide that the start is near.
-	c.Sigma = max(sigma, norm(c.X)/math.Sqrt(100+10*float64(r.Dims)))
+	c.Sigma = max(sigma, kernel.Norm(c.X)/math.Sqrt(100+10*float64(r.Dims)))
 	if c.Sigma > sigma {
 		if err := c.climb(ctx, roughly); err != nil {
 			return nil, err
@@ -148,7 +148,7 @@ func (c *Centre) climb(ctx context.Context, tolerance float64) error {
 
 // realign mends gaps that have drifted from X by more than its rounding, as they do on the way in from a distant start.
 func (c *Centre) realign() {
-	rounding := 1e-14 * norm(c.X)
+	rounding := 1e-14 * kernel.Norm(c.X)
 	for i, gap := range c.gaps {
 		row := c.rows.Row(i)
 		fresh := c.bounds[i].shifted(kernel.Dot(row, c.X))
@@ -156,7 +156,7 @@ func (c *Centre) realign() {
 		if gap.hi < -gap.lo {
 			drift = gap.hi - fresh.hi
 		}
-		if mended := gap.shifted(drift); math.Abs(drift) > rounding*norm(row) && mended.lo < 0 && mended.hi > 0 {
+		if mended := gap.shifted(drift); math.Abs(drift) > rounding*kernel.Norm(row) && mended.lo < 0 && mended.hi > 0 {
 			c.gaps[i] = mended
 		}
 	}
@@ -223,7 +223,7 @@ func (c *Centre) LogProbability() float64 {
 
 // squares is ‖z‖² at the centre.
 func (c *Centre) squares() float64 {
-	z := norm(c.X) / c.Sigma
+	z := kernel.Norm(c.X) / c.Sigma
 	return z * z
 }
 
@@ -251,7 +251,7 @@ func (c *Centre) Nearest(ctx context.Context) (squares float64, walls []Pressure
 		return 0, nil, err
 	}
 	for i, b := range mode.barriers {
-		if size := c.weight(i) * math.Abs(b.tilt) / shrink * norm(c.rows.Row(i)); size > 0.1 {
+		if size := c.weight(i) * math.Abs(b.tilt) / shrink * kernel.Norm(c.rows.Row(i)); size > 0.1 {
 			walls = append(walls, Pressure{c.Slabs[i], b.tilt > 0, size})
 		}
 	}

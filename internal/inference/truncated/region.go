@@ -44,7 +44,7 @@ func NewRegion(ctx context.Context, slabs []polytope.Slab, rank int, centre []fl
 	}
 	stiffness := make([]float64, len(slabs))
 	for i, b := range c.barriers {
-		stiffness[r.Slabs[i]] = 0.01 + math.Sqrt(max(1/b.variance-1, 0))*norm(r.rows.Row(i))
+		stiffness[r.Slabs[i]] = 0.01 + math.Sqrt(max(1/b.variance-1, 0))*kernel.Norm(r.rows.Row(i))
 	}
 	return triangulate(ctx, slabs, rank, centre, root, sigma, stiffness)
 }
@@ -77,7 +77,7 @@ func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []
 	for j := range rank {
 		widest := 0.0
 		for i := j; i < m; i++ {
-			spreads[i] = norm(rows.Row(i)[j:])
+			spreads[i] = kernel.Norm(rows.Row(i)[j:])
 			widest = max(widest, spreads[i]/norms[order[i]])
 		}
 		next, least := j, math.Inf(1)
@@ -135,17 +135,9 @@ func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []
 	return r, nil
 }
 
-// norm is the Euclidean norm, by the fast route unless that overflows or underflows.
-func norm(x []float64) float64 {
-	if squares := kernel.Dot(x, x); squares > 1e-280 && squares < 1e280 {
-		return math.Sqrt(squares)
-	}
-	return floats.Norm(x, 2)
-}
-
 // reflect applies to the rows of each matrix, and to x, the rotation that takes x to (‖x‖, 0, …).
 func reflect(x []float64, matrices ...kernel.Matrix) {
-	length := norm(x)
+	length := kernel.Norm(x)
 	sign := math.Copysign(1, x[0])
 	floats.Scale(sign/length, x)
 	x[0]++

@@ -86,7 +86,7 @@ const mostInflation = 8
 func inflation(l kernel.Matrix) (most float64) {
 	inverse := kernel.InvertUpper(l.Transpose())
 	for j := range l.Rows {
-		ratio := norm(l.Row(j)) * norm(inverse.Row(j))
+		ratio := kernel.Norm(l.Row(j)) * kernel.Norm(inverse.Row(j))
 		most = max(most, ratio*ratio)
 	}
 	return most
@@ -119,7 +119,7 @@ func (n *Normal) Refresh() {
 	n.axes = n.axes[:0]
 	for j := range n.Columns.Rows {
 		column, next := n.Columns.Row(j), n.Columns.Row(min(j+1, n.Columns.Rows-1))
-		length := norm(column)
+		length := kernel.Norm(column)
 		n.axes = append(n.axes, axis{length, 1 / length, kernel.Dot(column, next)})
 	}
 }
