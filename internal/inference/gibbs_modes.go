@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 	"credence/internal/inference/random"
 )
 
@@ -108,12 +109,15 @@ func climbStories(ctx context.Context, s *system, expect expectation) (modes, er
 // misfitAtPrior returns the largest norm of a block's residuals at a point that best fits the rows of known variance.
 // To side with those rows, no σ need be larger.
 func (s *system) misfitAtPrior() float64 {
+	// Only independent columns take part, since the pivots of the others are rounding.
+	columns := append(slices.Sorted(slices.Values(s.tails.anchors.Pivots())), s.k)
+	r := kernel.NewMatrix(len(columns), len(columns))
+	for i := range s.fixed.Rows {
+		kernel.AddRow(r, pick(s.fixed.Row(i), columns))
+	}
 	point, most := make([]float64, s.k+1), 0.0
-	point[s.k] = -1
-	for j := s.k - 1; j >= 0; j-- {
-		if row := s.fixed.Row(j); row[j] != 0 {
-			point[j] = -kernel.Dot(row, point) / row[j]
-		}
+	for at, v := range append(linear.LeastSquares(r), -1) {
+		point[columns[at]] = v
 	}
 	for _, b := range s.blocks {
 		norm := 0.0
@@ -155,7 +159,8 @@ func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas
 		for g, b := range s.blocks {
 			next[g] = b.prior.mode(b.count, squares[g])
 		}
-		if slices.ContainsFunc(ms, func(m mode) bool { return s.distance(m.sigmas, next) < same }) {
+		lost := len(ms) > 0 && !(logDensity > math.Inf(-1)) // From absurd scales, rounding can drive a climb out of range.
+		if lost || slices.ContainsFunc(ms, func(m mode) bool { return s.distance(m.sigmas, next) < same }) {
 			return ms, nil
 		}
 		if !(s.distance(sigmas, next) >= settled) || step == mostSteps {
