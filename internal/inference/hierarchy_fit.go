@@ -9,6 +9,7 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 	"credence/internal/inference/multilevel"
 	"credence/internal/inference/random"
 )
@@ -109,6 +110,9 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 
 // checkExactFits is the system's, with the sparse effects' help in fitting.
 func (h *levels) checkExactFits(ctx context.Context) error {
+	const mostValues = 1 << 18 // of the rows that are searched for repeats
+	var groups []int
+	var exactly []block
 	blocks := h.sys.blocks
 	for g, group := range h.model.Groups {
 		if group.Prior == nil {
@@ -122,10 +126,17 @@ func (h *levels) checkExactFits(ctx context.Context) error {
 			if exact && (low <= 0 || redundant) {
 				return errExactFit(&blocks[0])
 			}
+			if exact && group.N > low {
+				groups, exactly = append(groups, g), append(exactly, blocks[0])
+			}
 		}
 		blocks = blocks[1:]
 	}
-	return nil
+	sets := h.sparse.Spelt(groups, mostValues)
+	for i, rows := range sets {
+		exactly[i].Fit = linear.Reveal(rows)
+	}
+	return checkRepeats(exactly[:len(sets)])
 }
 
 // checkKnownSpreads refuses a τ so wide that a chain's residuals would be lost in the rounding of its effects.

@@ -62,22 +62,24 @@ func (s *system) checkIdentified(fits []linear.Fit) error {
 // rank ρ can be fitted exactly, their likelihood grows as σ^(ρ−n) as σ falls, and
 // the prior must fall faster.
 func (s *system) checkExactFits() error {
+	for _, b := range s.blocks {
+		if low, _ := b.prior.tails(); b.Residual == 0 && !math.IsInf(low, 1) && (low <= 0 || b.count > float64(b.Rank)) {
+			return errExactFit(&b)
+		}
+	}
+	return checkRepeats(s.blocks)
+}
+
+// checkRepeats refuses scales that are each safe, but fall to 0 together because their groups repeat one another.
+func checkRepeats(blocks []block) error {
 	var sets []linear.Rows
 	var labels []string
 	var allowances []float64
-	for _, b := range s.blocks {
-		low, _ := b.prior.tails()
-		if b.Residual > 0 || math.IsInf(low, 1) {
-			continue
-		}
-		if low <= 0 || b.count > float64(b.Rank) {
-			return errExactFit(&b)
-		}
-		if b.count > low {
+	for _, b := range blocks {
+		if low, _ := b.prior.tails(); b.Residual == 0 && b.count > low {
 			sets, labels, allowances = append(sets, b.Rows), append(labels, b.name), append(allowances, b.count-low)
 		}
 	}
-	// Scales that are each safe can still fall together, if their groups repeat one another.
 	var names []string
 	for _, g := range linear.Repeating(sets, allowances) {
 		names = append(names, labels[g])

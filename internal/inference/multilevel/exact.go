@@ -27,6 +27,52 @@ func (m *Model) FitsExactly(ctx context.Context, group int) (exact, redundant bo
 	return true, !independent, err
 }
 
+// Spelt returns some noise groups' rows in full, over the effects that they touch and then γ.
+// It returns nil if that would take more than the given number of values.
+func (m *Model) Spelt(groups []int, most int) []linear.Rows {
+	each := func(group int, visit func(row, place int, z float64)) {
+		from, to := m.rowsOf(group)
+		for _, f := range m.factors {
+			for j := 0; f.Levels > 0 && j < f.width; j++ {
+				for i, z := range f.Z.Row(j)[from:to] {
+					visit(i, f.first+int(f.Codes[from+i])*f.width+j, z)
+				}
+			}
+		}
+	}
+	columns, count := map[int]int{}, 0
+	for _, g := range groups {
+		each(g, func(_, place int, _ float64) {
+			if _, seen := columns[place]; !seen {
+				columns[place] = len(columns)
+			}
+		})
+		if count += int(m.Noise[g].Count); count*(len(columns)+m.k+1) > most {
+			return nil
+		}
+	}
+	effects, sets := len(columns), make([]linear.Rows, len(groups))
+	for at, g := range groups {
+		noise := &m.Noise[g]
+		from, to := m.rowsOf(g)
+		rows, rounding := kernel.NewMatrix(to-from+noise.Dense.Rows, effects+m.k+1), make([]float64, effects)
+		each(g, func(i, place int, z float64) {
+			j := columns[place]
+			rows.Set(i, j, z)
+			rounding[j] = math.Hypot(rounding[j], linear.Roundoff(to-from)*z)
+		})
+		own := m.Columns.Slice(0, m.k+1, from, to).Transpose()
+		for i := range own.Rows {
+			copy(rows.Row(i)[effects:], own.Row(i))
+		}
+		for i := range noise.Dense.Rows {
+			copy(rows.Row(own.Rows + i)[effects:], noise.Dense.Row(i))
+		}
+		sets[at] = linear.Rows{Matrix: rows, Rounding: append(rounding, noise.Rounding...)}
+	}
+	return sets
+}
+
 func (f *family) fitsExactly(group int) (exact bool, rank int) {
 	if f.data.rest[group] > 0 {
 		return false, 0
