@@ -179,6 +179,12 @@ func (d *discord) exceeds(chance float64) bool {
 // what quadrature is good to, and a thousand roundings that the data magnify.
 func (c *combination) rounding() float64 { return 1e-6 + 1e3*0x1p-52*c.condition }
 
+// regionRounding is the share of a region's log probability that arithmetic may move it by. That goes as a squared
+// distance in sds, and the root that measures it holds its narrowest sd only to some roundings of its widest.
+func (c *combination) regionRounding() float64 {
+	return c.rounding() + 30*0x1p-52*c.looseness*c.sharpness
+}
+
 // compare holds an outcome to the reference, which has the whole ladder.
 func (c *combination) compare(want, got *outcome) (d discord) {
 	if want.Code != "" || got.Code != "" {
@@ -200,14 +206,14 @@ func (c *combination) compare(want, got *outcome) (d discord) {
 		d.note(math.Abs(angle(a.p)-angle(b.p))-c.rounding(), se, "%s has the chance %g, not %g", name, b.p, a.p)
 	}
 	if a, b := want.Constraints, got.Constraints; a != nil && b != nil && a.Log != nil && b.Log != nil {
-		d.note(math.Abs(*a.Log-*b.Log)-c.rounding()*(1-*a.Log), math.Hypot(*a.Error, *b.Error), "the region's log probability is %g ± %g, not %g ± %g", *b.Log, *b.Error, *a.Log, *a.Error)
+		d.note(math.Abs(*a.Log-*b.Log)-c.regionRounding()*(1-*a.Log), math.Hypot(*a.Error, *b.Error), "the region's log probability is %g ± %g, not %g ± %g", *b.Log, *b.Error, *a.Log, *a.Error)
 	}
 	if a, b := want.Evidence, got.Evidence; a != nil && b != nil {
-		size := want.N + math.Abs(*a)
+		rounding := c.rounding() * (want.N + math.Abs(*a))
 		if want.Constraints != nil {
-			size -= *want.Constraints.Log
+			rounding -= c.regionRounding() * *want.Constraints.Log
 		}
-		d.note(math.Abs(*a-*b)-c.rounding()*size, math.Hypot(want.evidenceError(), got.evidenceError()), "the log marginal likelihood is %g, not %g", *b, *a)
+		d.note(math.Abs(*a-*b)-rounding, math.Hypot(want.evidenceError(), got.evidenceError()), "the log marginal likelihood is %g, not %g", *b, *a)
 	}
 	if got.Method != "" {
 		d.same("n", want.N, got.N)

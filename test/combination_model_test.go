@@ -20,6 +20,7 @@ type combination struct {
 	size      float64            // of y, in plain units
 	looseness float64            // about how much the predictors widen the coefficients' sds
 	condition float64            // about how much the data magnify rounding
+	sharpness float64            // the reciprocal of the narrowest prior's sd, in plain units
 
 	noise                    object
 	matrix                   string // the field of noise that takes a matrix, if any
@@ -182,7 +183,9 @@ func (c *combination) drawPriors(d dice, hasDefault, hasSet bool) {
 		c.prior["relative_to_sigma"], sdUnit = true, 1
 	}
 	normal := func(near float64) object {
-		return object{"mean": near + c.y*oneOf(d, 0.1, 0.1, 1, -4, 20), "sd": sdUnit * oneOf(d, 1e-6, 0.05, 1, 1, 1, 3, 20, 1e4)}
+		miss, sd := oneOf(d, 0.1, 0.1, 1, -4, 20), oneOf(d, 1e-6, 0.05, 1, 1, 1, 3, 20, 1e4)
+		c.sharpness = max(c.sharpness, 1/sd)
+		return object{"mean": near + c.y*miss, "sd": sdUnit * sd}
 	}
 	for range oneOf(d, 0, 0, 1, 2, 4) {
 		a, truth := c.drawAffine(d)

@@ -2,10 +2,12 @@ package test
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // The rounding of y − o goes by the size of y and o, not by that of their difference.
@@ -66,5 +68,74 @@ func TestAnExportKeepsTheRoundingOfAnOffset(t *testing.T) {
 		c.call(http.MethodDelete, theModel, nil)
 		require.Equal(t, http.StatusCreated, c.post(theModel+"/import", string(export.body)).status)
 		c.post(asking, object{}).refused(http.StatusUnprocessableEntity, "improper_posterior")
+	}
+}
+
+// Six walls that millions of sds press on hold every coefficient at the vertex where they meet.
+func TestADistantRegionKeepsItsDigits(t *testing.T) {
+	c, d, rows := newClient(t), newDice(1, 1), []object{}
+	for i := range 15 {
+		rows = append(rows, object{"f": "abc"[i%3:][:1], "x": 1e4 + d.NormFloat64(), "y": []float64{-340, 830, -1480}[i%3] + d.NormFloat64()})
+	}
+	for _, noise := range []object{{"sd": 1}, {"groups": "f"}} {
+		for _, method := range []string{"auto", "gibbs"} {
+			prior := object{"coefficients": object{"f[b] + f[a]:x": object{"mean": -1, "sd": 1e-6}}}
+			if noise["sd"] == nil {
+				prior["sigma"] = object{"family": "inv_chi2", "nu": 1e12, "sigma2": 1}
+			}
+			r := c.post(regression, object{
+				"formula": "y ~ 0 + f + f:x", "data": object{"rows": rows}, "noise": noise, "prior": prior, "sampling": object{"method": method, "seed": 1},
+				"constraints": []string{"f[c]:x <= f[c]", "f[c] <= f[b]:x", "f[b]:x <= f[a]", "f[a] <= f[a]:x", "f[a]:x <= f[b]", "f[b]:x + 0.3*f[b] + 0.3*f[c]:x >= 0.4"},
+			}).ok()
+			for _, name := range []string{"f[a]", "f[b]", "f[c]", "f[a]:x", "f[b]:x", "f[c]:x"} {
+				// A sum of six exponential gaps has a mean of at most √6 sds.
+				require.InDelta(t, 0.25, r.number("parameters", name, "mean"), 3*r.number("parameters", name, "sd"), "%s, %v, %s", name, noise, method)
+			}
+		}
+	}
+}
+
+// Priors on fewer combinations than the coefficients that they name leave a pivot that is only rounding.
+// A row that alone governs its level's mean says nothing of its σ, which therefore keeps its prior.
+func TestDependentPriorsMakeNoFalseMode(t *testing.T) {
+	normal := func(mean, sd float64) object { return object{"mean": mean, "sd": sd} }
+	r := newClient(t).post(regression, object{
+		"formula": "y ~ x + log(z) + f", "noise": object{"groups": "f", "weights": "w"}, "sampling": object{"seed": 1},
+		"data": object{"columns": object{
+			"f": []string{"a", "b", "c", "a", "b"}, "w": []int{1, 2, 1, 2, 2}, "x": []int{-1, 0, 0, 1, 1},
+			"z": []float64{2.5, 0.5, 2.5, 0.5, 0.5}, "y": []float64{3.9, 0.26, 4.5, 1.4, 1.33},
+		}},
+		"prior": object{"sigma": object{"family": "inv_chi2", "nu": 0.5, "sigma2": 0.0025}, "coefficients": object{
+			"-f[b]": normal(-3.2, 1), "-f[b] + 0.3*Intercept": normal(2.4, 0.05), "0.3*log(z) + Intercept - x": normal(2.6, 1), "Intercept": normal(3.2, 1),
+		}},
+		"quantiles": []float64{0.5},
+	}).ok()
+	median := r.number("parameters", "sigma[c]", "quantiles", "0.5")
+	share := distuv.ChiSquared{K: 0.5}.Survival(0.5 * 0.0025 / median / median)
+	require.InDelta(t, 0.5, share, 5*0.5/math.Sqrt(r.number("parameters", "sigma[c]", "ess_bulk")))
+}
+
+// Each noise group is too small to show that the data have no noise, but together they do.
+func TestGroupEffectsThatFitEveryNoiseGroupAtOnceAreRefused(t *testing.T) {
+	c := newClient(t)
+	for _, formula := range []string{"y ~ x + (1 | g)", "y ~ x + (1 | g) + (1 | k)"} {
+		for _, noise := range []float64{0, 1} {
+			d, rows := newDice(1, 1), []object{}
+			for i := range 24 {
+				x := d.NormFloat64()
+				rows = append(rows, object{"x": x, "g": i % 4, "k": i % 3, "h": i / 4, "y": x + math.Sin(float64(i%4)) + noise*d.NormFloat64()})
+			}
+			for _, path := range []string{regression, regression + "/draws"} {
+				r := c.post(path, object{
+					"formula": formula, "data": object{"rows": rows}, "noise": object{"groups": "h"}, "sampling": object{"seed": 1, "draws": 100},
+					"prior": object{"sigma": object{"family": "half_normal", "scale": 1}},
+				})
+				if noise > 0 {
+					r.ok()
+				} else {
+					require.Contains(t, r.refused(http.StatusUnprocessableEntity, "improper_posterior").at("detail"), "all at once")
+				}
+			}
+		}
 	}
 }

@@ -84,13 +84,10 @@ func (in *inequalities) place(ctx context.Context, f frame, sigma float64) (*tru
 	return region, f, err
 }
 
-// moved returns the frame over a sampler's coordinates, which replace its first axes.
+// moved returns a placed frame over a sampler's coordinates, which replace its first axes.
 func (f frame) moved(c truncated.Coordinates) frame {
 	k := len(f.centre)
-	f.centre = slices.Clone(f.centre)
-	for i := range f.centre {
-		f.centre[i] += kernel.Dot(f.root.Row(i)[:len(c.Origin)], c.Origin)
-	}
+	f.centre = c.Origin.Point()
 	if c.Basis != nil {
 		d := c.Basis.Rows
 		lead := f.root.Slice(0, k, 0, d)

@@ -43,7 +43,7 @@ func findConfinedModes(ctx context.Context, s *system, in *inequalities) (confin
 			return 0, err
 		}
 		spread := m.centre.Spread()
-		f := m.frame.moved(truncated.Coordinates{Origin: m.centre.X, Basis: &spread})
+		f := m.frame.moved(truncated.Coordinates{Origin: m.centre, Basis: &spread})
 		for g := range squares {
 			rows := f.whiten(s.blocks[g].Rows.Matrix)
 			squares[g] = kernel.Dot(rows.Data, rows.Data)

@@ -9,7 +9,6 @@ import (
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/inference/multilevel"
-	"credence/internal/inference/truncated"
 )
 
 // walls are a hierarchical model's inequalities, reduced over just the coefficients that constraints and pins name.
@@ -70,7 +69,7 @@ func newWalls(ctx context.Context, m *Model) (*walls, []Constraint, error) {
 // region judges the walls under a normal, whose first values are the named coefficients that the pins leave free.
 func (w *walls) region(ctx context.Context) multilevel.Region {
 	return func(mean []float64, root kernel.Matrix) (float64, []float64) {
-		region, f, err := w.reduced.place(ctx, frame{centre: mean, root: root}, 1)
+		region, _, err := w.reduced.place(ctx, frame{centre: mean, root: root}, 1)
 		if err != nil {
 			return math.NaN(), nil
 		}
@@ -78,7 +77,7 @@ func (w *walls) region(ctx context.Context) multilevel.Region {
 		if err != nil {
 			return math.NaN(), nil
 		}
-		return centre.LogProbability(), f.moved(truncated.Coordinates{Origin: centre.X}).centre
+		return centre.LogProbability(), centre.Point()
 	}
 }
 

@@ -201,6 +201,34 @@ func (c *Centre) newtonStep() (step []float64, decrement float64) {
 	return step, decrement
 }
 
+// Point returns γ at the centre. Far out, the terms of root·X cancel to less than their rounding,
+// so iterative refinement puts γ at its gaps from the basis rows' walls.
+func (c *Centre) Point() []float64 {
+	const mostPasses, rounding, shareOfGap = 8, 1e-15, 1e-3
+	gamma, step, misses := slices.Clone(c.centre), c.X, make([]float64, c.Dims)
+	for pass := 0; pass < mostPasses && kernel.Norm(step) > 0; pass++ {
+		for j := range gamma {
+			gamma[j] += kernel.Dot(step, c.root.Row(j))
+		}
+		for i, gap := range c.gaps[:c.Dims] {
+			slab := &c.given[c.Slabs[i]]
+			wall, offset := slab.Lo, gap.lo
+			if gap.hi < -gap.lo {
+				wall, offset = slab.Hi, gap.hi
+			}
+			miss, terms := wall-offset*c.units[i], math.Abs(wall)
+			for j, weight := range slab.Row {
+				miss, terms = miss-weight*gamma[j], terms+math.Abs(weight*gamma[j])
+			}
+			if misses[i] = 0; math.Abs(miss) > max(rounding*terms, shareOfGap*math.Abs(offset*c.units[i])) {
+				misses[i] = miss / c.units[i]
+			}
+		}
+		step = solveLower(c.rows, misses)
+	}
+	return gamma
+}
+
 // Spread returns a lower triangle S, such that S·Sᵀ approximates the covariance of x in the region.
 func (c *Centre) Spread() kernel.Matrix {
 	d := c.Dims

@@ -47,9 +47,9 @@ type Sampler interface {
 	Fill(ctx context.Context, rng *random.Stream, y kernel.Matrix, sigmas []float64) (proposals int, err error)
 }
 
-// Coordinates say what a Sampler's output means: x = Origin + σ·Basis·y. Each is nil where it would change nothing.
+// Coordinates say what a Sampler's output means: x = Origin.X + σ·Basis·y. Basis is nil for the identity.
 type Coordinates struct {
-	Origin []float64
+	Origin *Centre
 	Basis  *kernel.Matrix
 }
 

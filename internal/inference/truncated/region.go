@@ -27,6 +27,11 @@ type Region struct {
 
 	start []float64  // a point inside,
 	gaps  []interval // and the bounds as seen from it
+
+	given  []polytope.Slab // over γ = centre + root·x
+	centre []float64
+	root   kernel.Matrix
+	units  []float64 // what each row has been divided by
 }
 
 // NewRegion takes slabs of the given rank over γ = centre + root·x, where x is
@@ -55,6 +60,7 @@ func NewRegion(ctx context.Context, slabs []polytope.Slab, rank int, centre []fl
 func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []float64, root kernel.Matrix, sigma float64, stiffness []float64) (*Region, error) {
 	m := len(slabs)
 	r := &Region{Dims: rank, Slabs: make([]int, m), rows: kernel.NewMatrix(m, root.Cols), start: make([]float64, rank)}
+	r.given, r.centre, r.root, r.units = slabs, centre, root, make([]float64, m)
 	atCentre, norms := make([]float64, m), make([]float64, m)
 	for i, slab := range slabs {
 		for j, weight := range slab.Row {
@@ -62,7 +68,7 @@ func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []
 				kernel.Axpy(weight, root.Row(j), r.rows.Row(i))
 			}
 		}
-		r.Slabs[i], atCentre[i], norms[i] = i, kernel.Dot(slab.Row, centre), floats.Norm(r.rows.Row(i), 2)
+		r.Slabs[i], atCentre[i], norms[i] = i, kernel.Dot(slab.Row, centre), kernel.Norm(r.rows.Row(i))
 	}
 	rows, order, atStart := r.rows, r.Slabs, slices.Clone(atCentre)
 	r.gaps = make([]interval, m)
@@ -125,7 +131,7 @@ func triangulate(ctx context.Context, slabs []polytope.Slab, rank int, centre []
 		for l := range r.rows.Row(i) {
 			r.rows.Row(i)[l] /= unit
 		}
-		r.bounds[i] = bounds.shifted(atCentre[s]).scaled(1 / unit)
+		r.bounds[i], r.units[i] = bounds.shifted(atCentre[s]).scaled(1/unit), unit
 		inside[i], fromInside[i] = (slabs[s].Inside-atCentre[s])/unit, bounds.shifted(slabs[s].Inside).scaled(1/unit)
 		feasible = feasible && r.gaps[i].lo < 0 && r.gaps[i].hi > 0
 	}
@@ -165,6 +171,7 @@ func solveLower(l kernel.Matrix, b []float64) []float64 {
 
 // basisOnly returns the larger region that the basis rows alone bound.
 func (r *Region) basisOnly() *Region {
-	d := r.Dims
-	return &Region{Dims: d, Slabs: r.Slabs[:d], rows: r.rows.Slice(0, d, 0, d), bounds: r.bounds[:d], start: r.start, gaps: r.gaps[:d]}
+	d, larger := r.Dims, *r
+	larger.Slabs, larger.rows, larger.bounds, larger.gaps = r.Slabs[:d], r.rows.Slice(0, d, 0, d), r.bounds[:d], r.gaps[:d]
+	return &larger
 }

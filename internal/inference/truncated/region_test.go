@@ -123,7 +123,7 @@ func (p problem) requireMoments(t *testing.T, last []float64, s Sampler, at Coor
 		}
 		for j, weight := range last {
 			if at.Origin != nil {
-				floats.AddConst(at.Origin[j], x.Row(j))
+				floats.AddConst(at.Origin.X[j], x.Row(j))
 			}
 			means[b] += weight * floats.Sum(x.Row(j)) / size
 			squares[b] += kernel.Dot(x.Row(j), x.Row(j)) / size

@@ -57,7 +57,7 @@ func (t *Tilting) Cost() float64 {
 }
 
 // Coordinates are those of the sampler's draws.
-func (t *Tilting) Coordinates() Coordinates { return Coordinates{Origin: t.X} }
+func (t *Tilting) Coordinates() Coordinates { return Coordinates{Origin: t.Centre} }
 
 // steering returns λ·gap for a row beyond the basis, which has the given value relative to the centre.
 func (t *Tilting) steering(row int, value, r float64) float64 {

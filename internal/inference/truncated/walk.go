@@ -102,7 +102,7 @@ func (w *Walk) Cost() float64 {
 }
 
 // Coordinates are those of the chain's draws.
-func (w *Walk) Coordinates() Coordinates { return Coordinates{Origin: w.X, Basis: &w.Basis} }
+func (w *Walk) Coordinates() Coordinates { return Coordinates{Origin: w.Centre, Basis: &w.Basis} }
 
 // Normal is the density exp(−‖Offset + Σ y[j]·Columns.Row(j)‖²/2σ²) that a walk restricts.
 type Normal struct {
