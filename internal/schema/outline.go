@@ -1,14 +1,14 @@
 package schema
 
 import (
-	"bytes"
 	"errors"
-	"strconv"
+	"math"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"credence/internal/decimal"
 	"credence/internal/fault"
 	"credence/internal/limit"
 )
@@ -18,11 +18,9 @@ import (
 type Outline struct {
 	Direct []Field
 
-	body       []byte
+	scanner
 	nodes      value
 	mostValues int64
-	source     bytes.Buffer
-	tokens     jsontext.Decoder
 	rest       []byte
 }
 
@@ -65,24 +63,31 @@ func (p *Paths) child(key []byte) *Paths {
 // ErrTooManyValues refuses a body with too much outside its direct fields.
 var ErrTooManyValues = errors.New("too many values outside the direct fields")
 
+// These are faults of the last value read.
+var errNesting, errRange = errors.New("too deep"), errors.New("out of range")
+
 var outlines = sync.Pool{New: func() any { return new(Outline) }}
 
 // Read checks a body's syntax, and holds it to the schema. The outline lasts until Release.
 func (s *Schema) Read(body []byte, direct *Paths, mostValues int64) (*Outline, error) {
 	o := outlines.Get().(*Outline)
-	o.body, o.source, o.mostValues, o.nodes, o.Direct = body, *bytes.NewBuffer(body), mostValues, o.nodes[:0], o.Direct[:0]
-	o.tokens.Reset(&o.source) // which it reads in place
+	o.json, o.mostValues, o.nodes, o.Direct = body, mostValues, o.nodes[:0], o.Direct[:0]
 
-	if err := o.read(nil, direct); errors.Is(err, ErrTooManyValues) {
+	switch err := o.read(nil, direct); {
+	case errors.Is(err, ErrTooManyValues):
 		if why := s.check(o.nodes); why != nil && why.unknownField { // That is most often data in the wrong place.
 			return nil, why.fault()
 		}
 		return nil, err
-	} else if err != nil {
-		return nil, syntaxFault(err, body)
+	case errors.Is(err, errSyntax):
+		return nil, syntaxFault(body)
+	case errors.Is(err, errNesting):
+		return nil, limit.NestingError(o.nodes.pointerToLast())
+	case errors.Is(err, errRange):
+		return nil, limit.RangeError(o.nodes.pointerToLast())
 	}
-	if extra := bytes.TrimLeft(body[o.tokens.InputOffset():], " \t\r\n"); len(extra) > 0 {
-		return nil, fault.New(fault.MalformedJSON, "", "the body goes on after its JSON value, at %s: send one value and nothing more", position(body, len(body)-len(extra)))
+	if o.peek(); o.at < len(body) {
+		return nil, fault.New(fault.MalformedJSON, "", "the body goes on after its JSON value, at %s: send one value and nothing more", position(body, o.at))
 	}
 	if why := s.check(o.nodes); why != nil {
 		return nil, why.fault()
@@ -93,14 +98,13 @@ func (s *Schema) Read(body []byte, direct *Paths, mostValues int64) (*Outline, e
 // Release lets the outline's memory be used again.
 func (o *Outline) Release() {
 	const mostKept = 64 << 10
-	if len(o.body) > mostKept {
+	if len(o.json) > mostKept {
 		return
 	}
 	// A short body may be a line of a long batch, all of which any part would keep alive.
 	clear(o.nodes)
 	clear(o.Direct)
-	o.body, o.source = nil, bytes.Buffer{}
-	o.tokens.Reset(&o.source)
+	o.forget()
 	outlines.Put(o)
 }
 
@@ -112,79 +116,44 @@ func (o *Outline) Rest() []byte {
 	o.rest = o.rest[:0]
 	from := 0
 	for _, field := range o.Direct {
-		o.rest = append(append(o.rest, o.body[from:field.start]...), "null"...)
+		o.rest = append(append(o.rest, o.json[from:field.start]...), "null"...)
 		from = field.start + len(field.Value)
 	}
-	o.rest = append(o.rest, o.body[from:]...)
+	o.rest = append(o.rest, o.json[from:]...)
 	return o.rest
 }
 
 // read appends the next value. With an error, it appends as much as it read.
-func (o *Outline) read(key []byte, direct *Paths) error {
+func (o *Outline) read(key []byte, direct *Paths) (err error) {
 	if int64(len(o.nodes)) >= o.mostValues {
 		return ErrTooManyValues
 	}
-	at, kind := len(o.nodes), o.tokens.PeekKind()
+	at, kind := len(o.nodes), jsontext.Kind(o.peek())
+	if kind == '-' || kind-'0' <= 9 {
+		kind = '0'
+	}
 	o.nodes = append(o.nodes, node{kind: kind, size: 1, key: key})
-	isDirect := direct != nil && direct.pointer != ""
-	if !isDirect && (kind == '{' || kind == '[') {
-		err := o.readChildren(kind, direct)
-		o.nodes[at].size = len(o.nodes) - at
-		return err
-	}
-	text, start, err := o.readWhole()
-	if err != nil {
-		return err
-	}
-	if isDirect {
-		o.Direct = append(o.Direct, Field{direct.pointer, text, start})
-	}
-	switch kind {
-	case '"':
-		o.nodes[at].text = unquote(text)
-	case '0':
-		if o.nodes[at].number, err = strconv.ParseFloat(string(text), 64); err != nil {
-			return limit.RangeError(string(o.tokens.StackPointer()))
-		}
-	}
-	return nil
-}
-
-func (o *Outline) readChildren(kind jsontext.Kind, direct *Paths) error {
-	if _, err := o.tokens.ReadToken(); err != nil {
-		return err
-	}
-	if o.tokens.StackDepth() > limit.MaxNesting {
-		return limit.NestingError(string(o.tokens.StackPointer()))
-	}
-	for next := o.tokens.PeekKind(); next != ']' && next != '}'; next = o.tokens.PeekKind() {
-		var key []byte
-		if kind == '{' {
-			quoted, _, err := o.readWhole()
-			if err != nil {
-				return err
+	start, isDirect := o.at, direct != nil && direct.pointer != ""
+	switch {
+	case kind == '"':
+		o.nodes[at].text, err = o.text()
+	case kind == '0':
+		if err = o.number(); err == nil {
+			if o.nodes[at].number, _ = decimal.JSON(o.json[:o.at], start); math.IsInf(o.nodes[at].number, 0) {
+				err = errRange
 			}
-			key = unquote(quoted)
 		}
-		if err := o.read(key, direct.child(key)); err != nil {
-			return err
-		}
+	case isDirect || kind != '{' && kind != '[':
+		err = o.skip()
+	case o.depth == limit.MaxNesting:
+		err = errNesting
+	case kind == '{':
+		err = o.object(func(name []byte) error { return o.read(name, direct.child(name)) })
+	default:
+		err = o.array(func() error { return o.read(nil, nil) })
 	}
-	_, err := o.tokens.ReadToken()
+	if o.nodes[at].size = len(o.nodes) - at; isDirect {
+		o.Direct = append(o.Direct, Field{direct.pointer, o.json[start:o.at], start})
+	}
 	return err
-}
-
-// readWhole returns the next value as a part of the body, and where it starts.
-func (o *Outline) readWhole() (text []byte, start int, err error) {
-	text, err = o.tokens.ReadValue()
-	end := int(o.tokens.InputOffset())
-	return o.body[end-len(text) : end], end - len(text), err
-}
-
-func unquote(valid []byte) []byte {
-	if bytes.IndexByte(valid, '\\') < 0 {
-		return valid[1 : len(valid)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, valid) // It is valid.
-	return text
 }

@@ -2,6 +2,7 @@ package schema_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"weak"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -132,6 +134,37 @@ func FuzzRead(f *testing.F) {
 		f.Add(i, body)
 	}
 	f.Fuzz(func(t *testing.T, i uint, body []byte) { all[i%uint(len(all))].fits(t, body) })
+}
+
+// FuzzSyntax holds the scanner to the decoder's verdict, in a direct field and outside one.
+func FuzzSyntax(f *testing.F) {
+	many := ""
+	for i := range 40 {
+		many += fmt.Sprintf(`"k%d":0,`, i)
+	}
+	for _, seed := range []string{
+		`[1,-0.5, 2e+10,0,3E5,10.25,-0,1.5e-3 ,null,7,8,9,10,11,12]`, `[1,2,3,4,5,01,6,7,8,9]`, `[1,2,3,4,5.,6,7,8,9]`, `[1,2,3,4,5,6,7,8,]`, `[1,2,3,4,,5,6,7,8]`,
+		`[{"a":1,"b":true},{"a":{"a":false},"b":2},{"b":1,"a":2}]`, `[{"a":1,"b":2},{"a":1,"a":2}]`, `[{"a":1,"b":2},{"b":1,"b":2}]`, `{"a":1,"\u0061":2}`,
+		`["é","\ud83d\ude00","\"\\"]`, `"\ud83d"`, `"\x"`, "\"\xff\"", "\"\t\"", `{"a" 1}`, `{"a":1,}`, `[1}`, `nul`, `-`, "1\x00",
+		"{" + many + `"k":0}`, "{" + many + `"k39":0}`, "[{" + many + `"k":0},{` + many + `"k0":0}]`,
+		strings.Repeat("[", 9999) + strings.Repeat("]", 9999), strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000),
+	} {
+		f.Add(seed)
+	}
+	paths := schema.NewPaths([]string{"/direct"})
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, body := range []string{text, `{"direct":` + text + `}`} {
+			outline, err := (*schema.Schema)(nil).Read([]byte(body), paths, math.MaxInt64)
+			if err == nil {
+				outline.Release()
+				require.True(t, jsontext.Value(body).IsValid(), body)
+				continue
+			}
+			refusal, ok := errors.AsType[*fault.Error](err)
+			require.True(t, ok, "%s: %v", body, err)
+			require.False(t, refusal.Kind == fault.MalformedJSON && jsontext.Value(body).IsValid(), "%s: %v", body, err)
+		}
+	})
 }
 
 func TestAReleasedOutlineLetsItsBodyGo(t *testing.T) {

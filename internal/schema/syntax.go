@@ -15,14 +15,19 @@ import (
 	"credence/internal/limit"
 )
 
-// syntaxFault explains an error from reading the body's tokens. Other errors pass unchanged.
-func syntaxFault(err error, body []byte) error {
+// syntaxFault explains why a body does not start with a JSON value.
+func syntaxFault(body []byte) error {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(body))
+	_, err := tokens.ReadToken()
+	for err == nil && tokens.StackDepth() > 0 {
+		_, err = tokens.ReadToken()
+	}
 	if errors.Is(err, io.EOF) {
 		return fault.New(fault.MalformedJSON, "", "the body is empty: send the request as a JSON object")
 	}
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
-		return err
+		return errSyntax
 	}
 	pointer, offset := string(syntax.JSONPointer), min(int(syntax.ByteOffset), len(body))
 	switch {

@@ -39,6 +39,20 @@ func (v value) member(name string) value {
 	return nil
 }
 
+// pointerToLast leads to the value that starts last.
+func (v value) pointerToLast() string {
+	for i, child := range v.children() {
+		if &child[len(child)-1] != &v[len(v)-1] {
+			continue
+		}
+		if v[0].kind == '{' {
+			return fault.Pointer("", string(child[0].key)) + child.pointerToLast()
+		}
+		return fault.Pointer("", i) + child.pointerToLast()
+	}
+	return ""
+}
+
 func (v value) isAmong(texts []string) bool {
 	return v[0].kind == '"' && slices.ContainsFunc(texts, func(text string) bool { return text == string(v[0].text) })
 }
