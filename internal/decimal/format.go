@@ -118,7 +118,7 @@ func (n Number) Append(dst []byte) []byte {
 }
 
 func appendRare(dst []byte, x float64) []byte {
-	if size := math.Abs(x); size >= 1 && size < 1<<53 && x == math.Trunc(x) {
+	if size := math.Abs(x); size < 1<<53 && x == math.Trunc(x) && math.Float64bits(x) != 1<<63 { // −0 keeps its sign.
 		return strconv.AppendInt(dst, int64(x), 10)
 	}
 	return jsontext.AppendFloat(dst, x, 64)

@@ -31,10 +31,7 @@ type side struct {
 	intercept, correlated bool
 }
 
-// Parse reads a formula over the named columns. A dot stands for every column
-// that is not on the left side, after a bar, or reserved. The size of the expansion
-// is checked before it starts, so it counts repeated and removed terms too.
-func Parse(text string, columns, reserved []string, limits *limit.Limits) (*Formula, error) {
+func parse(text string, columns, reserved []string, limits *limit.Limits) (*Formula, error) {
 	p := newParser(text, columns, reserved, limits)
 	right := p.formula()
 	if p.err != nil {

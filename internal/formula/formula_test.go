@@ -262,6 +262,26 @@ func TestTooManyCoefficients(t *testing.T) {
 	requireFault(t, err, fault.TooLarge, "max-coefficients")
 }
 
+func TestARecentFormulaIsReadAgainWhereItCouldDiffer(t *testing.T) {
+	limits := limit.Limits{Terms: 10}
+	variables := func(columns, reserved []string) int {
+		f, err := Parse("y ~ .", columns, reserved, &limits)
+		require.NoError(t, err)
+		require.False(t, f.Variables[0].Factor)
+		f.Variables[0].Factor = true
+		return len(f.Variables)
+	}
+	columns := []string{"y", "a", "b", "c"}
+	assert.Equal(t, 3, variables(columns, nil))
+	assert.Equal(t, 3, variables(columns, nil))
+	assert.Equal(t, 2, variables(columns[:3], nil))
+	assert.Equal(t, 1, variables(columns[:3], []string{"a"}))
+	assert.Equal(t, 3, variables(columns, nil))
+	limits.Terms = 2
+	_, err := Parse("y ~ .", columns, nil, &limits)
+	assert.ErrorContains(t, err, "max-terms")
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seeds := range []map[string]string{designs, groupDesigns, invalid} {
 		for text := range seeds {

@@ -3,8 +3,11 @@ package formula
 import "slices"
 
 // Gross returns what the response less its offsets would come to if no sum in it cancelled,
-// which is the size that its rounding goes by. It reports whether there is any such sum.
+// which is the size that its rounding goes by. It is of use only if there is any such sum.
 func (f *Formula) Gross() (gross Variable, sums bool) {
+	if f.Response.Column != "" && f.Offsets == nil {
+		return f.Response, false
+	}
 	for i, v := range append([]Variable{f.Response}, f.Offsets...) {
 		if gross.program = append(gross.program, v.gross()...); i > 0 {
 			gross.program = append(gross.program, step{op: add})

@@ -17,14 +17,21 @@ const tile = 200
 // elliptical is the posterior β = centre + σ·root·z with z ~ N(0, I), which
 // holds when one σ, known or not, scales every row: the prior's too, if it has any.
 type elliptical struct {
-	sys       *system
-	frame     frame // the same over γ, at σ = 1
-	centre    []float64
-	root      kernel.Matrix
-	scale     scaleLaw        // nil where σ is known, and is in root
-	standard  dist.Continuous // of σ·z/unit
-	unit      float64
-	transform func() *kernel.Affine
+	sys      *system
+	frame    frame // the same over γ, at σ = 1
+	centre   []float64
+	root     kernel.Matrix
+	scale    scaleLaw        // nil where σ is known, and is in root
+	standard dist.Continuous // of σ·z/unit
+	unit     float64
+
+	packing sync.Once // A summary seldom draws.
+	packed  *kernel.Affine
+}
+
+func (e *elliptical) transform() *kernel.Affine {
+	e.packing.Do(func() { e.packed = kernel.NewAffine(e.root, e.centre) })
+	return e.packed
 }
 
 func (s *system) isElliptical() bool {
@@ -42,7 +49,6 @@ func (s *system) isElliptical() bool {
 func newElliptical(s *system) (e *elliptical, method Method, logEvidence float64, err error) {
 	f := s.frameAt([]float64{1}[:len(s.blocks)])
 	e = &elliptical{sys: s, frame: f, centre: s.pins.Solution(f.centre), root: s.pins.Lift(f.root), standard: dist.Normal{}, unit: 1}
-	e.transform = sync.OnceValue(func() *kernel.Affine { return kernel.NewAffine(e.root, e.centre) })
 	fixedResidual := s.fixed.At(s.k, s.k)
 	logEvidence = s.logConstant - f.logDet - fixedResidual*fixedResidual/2
 	if len(s.blocks) == 0 {

@@ -169,7 +169,8 @@ func (s *system) addPriors(priors []PriorRow) kernel.Matrix {
 		}
 	}
 	// Factor with the independent columns first: the leading rows are then the whole density.
-	order := slices.Concat(slices.Sorted(slices.Values(s.priors.Pivots())), s.priors.Free(), []int{s.k})
+	order := slices.Concat(s.priors.Pivots(), s.priors.Free(), []int{s.k})
+	slices.Sort(order[:rank])
 	r, row := kernel.NewMatrix(s.k+1, s.k+1), make([]float64, s.k+1)
 	for i := range count {
 		for at, j := range order {

@@ -3,6 +3,8 @@ package model
 import (
 	"context"
 	"math"
+	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -50,13 +52,12 @@ func (p product) at(row int32) float64 {
 type folder struct {
 	terms   []product // the response last
 	weights []float64 // nil for all ones
-	chunk   kernel.Matrix
-	r       kernel.Matrix // made when a cell first needs it
 }
 
-func newFolder(terms []product, weights []float64, rows int) *folder {
-	return &folder{terms: terms, weights: weights, chunk: kernel.NewMatrix(len(terms)+1, min(rows, kernel.ChunkRows))}
-}
+const mostPooledWidth = 256 // which takes a megabyte
+
+// foldingSpaces spare a small request its largest allocation. What they hold is overwritten before it is read.
+var foldingSpaces = sync.Pool{New: func() any { return new([]float64) }}
 
 // spreadRows is the number of rows in the spread of a cell of n rows.
 func (f *folder) spreadRows(n int) int { return min(n-1, len(f.terms)) }
@@ -77,17 +78,24 @@ func (f *folder) fill(ctx context.Context, c *cell, rows []int32) error {
 		f.contrast(c, rows)
 		return nil
 	}
-	if f.r.Rows == 0 {
-		f.r = kernel.NewMatrix(p+1, p+1)
+	space, width := foldingSpaces.Get().(*[]float64), p+1
+	if width <= mostPooledWidth {
+		defer foldingSpaces.Put(space)
 	}
-	clear(f.r.Data)
-	for from := 0; from < len(rows); from += f.chunk.Cols {
-		kernel.Absorb(f.r, f.load(c, rows[from:min(from+f.chunk.Cols, len(rows))], from == 0))
+	size := width * (width + min(len(rows), kernel.ChunkRows))
+	*space = slices.Grow((*space)[:0], size)[:size]
+	r := kernel.Matrix{Rows: width, Cols: width, Stride: width, Data: (*space)[:width*width]}
+	clear(r.Data)
+	for from := 0; from < len(rows); from += kernel.ChunkRows {
+		some := rows[from:min(from+kernel.ChunkRows, len(rows))]
+		chunk := kernel.Matrix{Rows: width, Cols: len(some), Stride: len(some), Data: (*space)[width*width:]}
+		f.load(chunk, c, some, from == 0)
+		kernel.Absorb(r, chunk)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
-	spread := c.recentre(f.r)
+	spread := c.recentre(r)
 	for i := range p {
 		copy(c.spread.Row(i), spread.Row(i))
 	}
@@ -123,9 +131,8 @@ func (f *folder) weigh(c *cell, row int32) float64 {
 	return f.weights[row]
 }
 
-// load returns the columns of √w·(1, row − centre), for rows in ascending order. The first rows set the centre.
-func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
-	chunk := f.chunk.Slice(0, f.chunk.Rows, 0, len(rows))
+// load fills chunk with the columns of √w·(1, row − centre), for rows in ascending order. The first rows set the centre.
+func (f *folder) load(chunk kernel.Matrix, c *cell, rows []int32, first bool) {
 	roots := chunk.Row(0)
 	for i, row := range rows {
 		roots[i] = 1
@@ -147,7 +154,6 @@ func (f *folder) load(c *cell, rows []int32, first bool) kernel.Matrix {
 			kernel.Multiply(column, column, roots)
 		}
 	}
-	return chunk
 }
 
 // weightedMean is exact for a constant column.

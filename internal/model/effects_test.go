@@ -13,8 +13,14 @@ import (
 
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
+	"credence/internal/list"
 	"credence/internal/table"
 )
+
+func scaleNames(m *Model) []string {
+	names := list.Map(m.Core.Scales(), func(s inference.Scale) string { return ScaleName(s, "sigma") })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
 
 func gram(m kernel.Matrix) []float64 { return kernel.Product(m.Transpose(), m).Data }
 
@@ -106,7 +112,7 @@ func TestNamesOfEffectsAndScales(t *testing.T) {
 		"y ~ (1|a) + (1|b) + (0+x|a) -1": "a[p] a[q] x:a[p] x:a[q] b[r] b[s] sigma tau[a] tau[x:a] tau[b]",
 	} {
 		m := compile(t, Spec{Formula: text}, shops(t))
-		assert.Equal(t, want, strings.Join(slices.Concat(m.Core.Names, m.ScaleNames("sigma")), " "), text)
+		assert.Equal(t, want, strings.Join(slices.Concat(m.Core.Names, scaleNames(m)), " "), text)
 	}
 }
 
@@ -124,7 +130,7 @@ func TestUnseenLevelsShareFreshEffects(t *testing.T) {
 			if _, seen := sources[shock.Source]; !seen {
 				sources[shock.Source] = len(sources)
 			}
-			parts = append(parts, fmt.Sprintf("%s*z%d", m.ScaleNames("sigma")[shock.Scale], sources[shock.Source]))
+			parts = append(parts, fmt.Sprintf("%s*z%d", scaleNames(m)[shock.Scale], sources[shock.Source]))
 		}
 		got = append(got, strings.Join(parts, " + "))
 	}

@@ -125,21 +125,21 @@ func (r *Running) EncodeData() ([]byte, error) {
 	return text, nil
 }
 
-// ErrDamaged is data that EncodeData did not write for this definition.
-var ErrDamaged = fault.New(fault.InvalidData, "/data", "the data are damaged, or belong to another definition: export the model again, and send that unchanged")
+// errDamaged is data that EncodeData did not write for this definition.
+var errDamaged = fault.New(fault.InvalidData, "/data", "the data are damaged, or belong to another definition: export the model again, and send that unchanged")
 
 // DecodeData returns a model with this one's definition, and the data that EncodeData wrote.
 func (r *Running) DecodeData(ctx context.Context, text []byte) (*Running, error) {
 	var e encoded
 	if json.Unmarshal(text, &e, json.RejectUnknownMembers(true)) != nil || e.Dropped < 0 {
-		return nil, ErrDamaged
+		return nil, errDamaged
 	}
 	if e.N == nil && e.Stats == nil {
 		return newRunning(r.Definition, nil, e.Dropped), nil
 	}
 	d, err := r.skeleton(ctx, &e)
 	if err != nil {
-		return nil, errors.Join(ErrDamaged, err)
+		return nil, errors.Join(errDamaged, err)
 	}
 	var u unpacker
 	if e.Stats == nil {
@@ -154,7 +154,7 @@ func (r *Running) DecodeData(ctx context.Context, text []byte) (*Running, error)
 	}
 	u.require((d.stats != nil || d.cells.len() > 0) && (len(d.units.terms) == d.width+1 || len(d.units.terms) == 0 && !d.hasTau(&r.Spec)))
 	if u.damaged || d.checkNumbers() != nil {
-		return nil, ErrDamaged
+		return nil, errDamaged
 	}
 	return newRunning(r.Definition, d, e.Dropped), nil
 }
@@ -175,7 +175,7 @@ func (r *Running) skeleton(ctx context.Context, e *encoded) (*Data, error) {
 		return v.Name == f.Name && (f.Levels != nil && v.Column != "" || f.Levels == nil && !v.Factor)
 	}
 	if !slices.EqualFunc(parsed.Variables, e.Variables, alike) {
-		return nil, ErrDamaged
+		return nil, errDamaged
 	}
 	for v, f := range e.Variables {
 		parsed.Variables[v].Factor = f.Levels != nil

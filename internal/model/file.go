@@ -24,7 +24,7 @@ func foldFile(ctx context.Context, spec *Spec, r io.Reader, text []string, limit
 		return nil, err
 	}
 	defer file.Close()
-	whole, uses := NewAccumulator(limits), columnUses(parsed, &spec.Noise, "")
+	whole, uses := newAccumulator(limits), columnUses(parsed, &spec.Noise, "")
 	for _, name := range text {
 		if uses[name] == table.AsLabels {
 			uses[name] = table.AsText

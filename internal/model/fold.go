@@ -105,7 +105,7 @@ func foldMatrix(ctx context.Context, spec *Spec, m *Matrix, limits *limit.Limits
 	for j := range terms {
 		terms[j] = product{columns.Row(j)}
 	}
-	return d, d.foldRows(ctx, spec, newFolder(terms, nil, len(rows)), rows, nil, nil, limits)
+	return d, d.foldRows(ctx, spec, &folder{terms: terms}, rows, nil, nil, limits)
 }
 
 func foldStats(spec *Spec, s *Stats, limits *limit.Limits) (*Data, error) {

@@ -89,7 +89,7 @@ func TestPriorsAndConstraintsNameEffectsAndMeans(t *testing.T) {
 	assert.Equal(t, []string{"mu[s] - 1", "a[q]", "x:a[q] - 3", "x:b[s] - 7"}, priors)
 	assert.Equal(t, []string{"-x + mu[s] - x:a[p]", "-x + mu[s] - x:a[q]", "x", "x + x:b[s]"}, constraints)
 	assert.Equal(t, inference.Spread{Name: "x:a", SD: 0.5}, m.Core.Groupings[0].Columns[1].Spread)
-	assert.Equal(t, []string{"sigma", "tau[s]", "tau[a]"}, m.ScaleNames("sigma"))
+	assert.Equal(t, []string{"sigma", "tau[s]", "tau[a]"}, scaleNames(m))
 	assert.Equal(t, SetPrior{[]string{"x", "se"}, &NormalPrior{1, 2}}, m.PriorUsed.Hierarchical["s"])
 }
 

@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
-	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/inference"
 )
@@ -14,28 +13,6 @@ import (
 type keptFit struct {
 	posterior atomic.Pointer[inference.Posterior]
 	fitting   *semaphore.Weighted // so that the callers of Standing share one fit
-}
-
-// FitBytes estimates the memory that the model's fit takes.
-func (m *Model) FitBytes() float64 {
-	const triangles, perEffect = 6, 8
-	effects := 0.0
-	for _, g := range m.Core.Groupings {
-		effects += float64(g.Levels * len(g.Columns))
-	}
-	dense := float64(len(m.Core.Names)) - effects
-	return 8 * (triangles*dense*(dense+float64(len(m.Core.Constraints))) + effects*(dense+perEffect) + m.noiseGroupValues())
-}
-
-// noiseGroupValues estimates a fit's copies of several noise groups' rows: one whole, and more over the columns that each has a mean in.
-func (m *Model) noiseGroupValues() (values float64) {
-	const copies = 8
-	for _, g := range m.Core.Groups {
-		if rows := g.Data.Matrix; len(m.Core.Groups) > 1 && rows.Rows > 0 {
-			values += float64(rows.Rows) * float64(rows.Cols+copies*floats.Count(func(v float64) bool { return v != 0 }, rows.Row(0)))
-		}
-	}
-	return values
 }
 
 // Fit returns the model's posterior.

@@ -12,9 +12,9 @@ import (
 	"credence/internal/table"
 )
 
-// Accumulator joins a file's chunks, folded under one Spec that does not need rows, into what
+// accumulator joins a file's chunks, folded under one Spec that does not need rows, into what
 // folding them together would give. It changes no part, and is not safe for concurrent use.
-type Accumulator struct {
+type accumulator struct {
 	limits  *limit.Limits
 	parts   []*Data // those with rows; the first is the result of the last merge
 	waiting int     // the size of the parts after the first
@@ -22,11 +22,11 @@ type Accumulator struct {
 	dropped int
 }
 
-// NewAccumulator returns an accumulator with no data.
-func NewAccumulator(limits *limit.Limits) *Accumulator { return &Accumulator{limits: limits} }
+// newAccumulator returns an accumulator with no data.
+func newAccumulator(limits *limit.Limits) *accumulator { return &accumulator{limits: limits} }
 
 // Add takes the next part. One with no rows adds only its count of dropped ones.
-func (a *Accumulator) Add(ctx context.Context, part *Data) error {
+func (a *accumulator) Add(ctx context.Context, part *Data) error {
 	if a.dropped += part.dropped; part.cells.len() == 0 {
 		a.empty = part
 		return nil
@@ -50,7 +50,7 @@ func (a *Accumulator) Add(ctx context.Context, part *Data) error {
 }
 
 // Data returns the parts so far, which were folded under spec, as one. More may be added after.
-func (a *Accumulator) Data(ctx context.Context, spec *Spec) (*Data, error) {
+func (a *accumulator) Data(ctx context.Context, spec *Spec) (*Data, error) {
 	if err := a.merge(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (a *Accumulator) Data(ctx context.Context, spec *Spec) (*Data, error) {
 	return &d, d.countDropped(spec, kept+a.dropped, kept)
 }
 
-func (a *Accumulator) merge(ctx context.Context) error {
+func (a *accumulator) merge(ctx context.Context) error {
 	if len(a.parts) < 2 {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 // accumulate folds each set of columns, and joins them.
 func accumulate(t *testing.T, spec *Spec, limits *limit.Limits, parts ...map[string]any) (*Data, error) {
 	t.Helper()
-	a := NewAccumulator(limits)
+	a := newAccumulator(limits)
 	for _, columns := range parts {
 		part, err := Fold(t.Context(), spec, Source{Table: tableOf(t, columns)}, limits)
 		require.NoError(t, err)

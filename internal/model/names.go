@@ -2,30 +2,25 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	"credence/internal/expression"
 	"credence/internal/fault"
 	"credence/internal/inference"
 )
 
-// ScaleNames names the core's Scales, less the hidden ones at their end. The σ's take the stem "sigma" or "sigma2".
-func (m *Model) ScaleNames(stem string) []string {
-	var names []string
-	for _, scale := range m.Core.Scales() {
-		switch {
-		case scale.Kind == inference.Tau:
-			names = append(names, "tau["+scale.Name+"]")
-		case scale.Kind == inference.Correlation:
-			names = append(names, "cor["+scale.Name+"]")
-		case scale.Kind != inference.Sigma:
-		case scale.Name == "":
-			names = append(names, stem)
-		default:
-			names = append(names, stem+"["+scale.Name+"]")
-		}
+// ScaleName names one of the core's Scales, and is empty for a hidden one. A σ takes the stem, "sigma" or "sigma2".
+func ScaleName(scale inference.Scale, stem string) string {
+	switch {
+	case scale.Kind == inference.Tau:
+		return "tau[" + scale.Name + "]"
+	case scale.Kind == inference.Correlation:
+		return "cor[" + scale.Name + "]"
+	case scale.Kind != inference.Sigma:
+		return ""
+	case scale.Name == "":
+		return stem
 	}
-	return names
+	return stem + "[" + scale.Name + "]"
 }
 
 // addScope refuses a mean or an effect that is named like another coefficient.
@@ -47,10 +42,12 @@ func (m *Model) addScope() error {
 
 // checkScaleNames refuses a coefficient named like a scale, or like a column that every stream has.
 func (m *Model) checkScaleNames() error {
-	taken := append(m.ScaleNames("sigma"), ".chain", ".iteration")
-	for _, name := range taken {
-		if group, isSigma := strings.CutPrefix(name, "sigma"); isSigma {
-			taken = append(taken, "sigma2"+group)
+	taken := append(make([]string, 0, 8), ".chain", ".iteration")
+	for _, scale := range m.Core.Scales() {
+		if name := ScaleName(scale, "sigma"); scale.Kind == inference.Sigma {
+			taken = append(taken, name, ScaleName(scale, "sigma2"))
+		} else if name != "" {
+			taken = append(taken, name)
 		}
 	}
 	slices.Sort(taken)

@@ -65,7 +65,7 @@ func pool(ctx context.Context, columns []column, cells []*cell) (group inference
 
 // addSpread codes cells and stacks the rows for their spread. It returns their weight, and leaves their mean in mean, which starts at 0.
 func addSpread(ctx context.Context, spread *kernel.Stack, columns []column, cells []*cell, mean []float64) (weight float64, err error) {
-	row := make([]float64, len(mean))
+	row := kernel.Scratch(len(mean))
 	for _, c := range cells {
 		weight += c.weight
 		code(row, columns, c, 1, c.centre)

@@ -78,7 +78,7 @@ func FuzzDecodeData(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		decoded, err := empty.DecodeData(t.Context(), text)
 		if err != nil {
-			require.ErrorIs(t, err, ErrDamaged)
+			require.ErrorIs(t, err, errDamaged)
 			return
 		}
 		if more, err := decoded.With(t.Context(), []Batch{{part, 0.5}}, &limits); err == nil {

@@ -71,6 +71,6 @@ func (s Sample) fold(ctx context.Context) ([]*cell, error) {
 			return nil, errUnusable(fault.Pointer("/data/y", i), "y", i, v)
 		}
 	}
-	c, err := newFolder([]product{{s.Y}}, nil, len(s.Y)).fold(ctx, everyRow(len(s.Y)))
+	c, err := (&folder{terms: []product{{s.Y}}}).fold(ctx, everyRow(len(s.Y)))
 	return []*cell{&c}, err
 }

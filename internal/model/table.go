@@ -67,7 +67,7 @@ func foldChunk(ctx context.Context, spec *Spec, parsed *formula.Formula, t *tabl
 		return d, err
 	}
 	d.noteCancelled(r, r.grossRounding)
-	return d, d.foldRows(ctx, spec, newFolder(r.terms, r.weights, len(r.rows)), r.rows, r.levels, r.groups, limits)
+	return d, d.foldRows(ctx, spec, &folder{r.terms, r.weights}, r.rows, r.levels, r.groups, limits)
 }
 
 // reading is what a model takes from a table.

@@ -8,6 +8,7 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/inference"
+	"credence/internal/model"
 )
 
 // explain shows the prior as the rows that it adds to the regression.
@@ -23,9 +24,9 @@ func (p *plan) explain() *Explanation {
 	}
 	var sigmas []float64
 	e.BetaHat, sigmas = p.posterior.Estimate()
-	names := p.model.ScaleNames("sigma")
+	scales := core.Scales()
 	for i, sigma := range sigmas {
-		e.Sigma = append(e.Sigma, Named[Number]{names[i], Number(sigma)})
+		e.Sigma = append(e.Sigma, Named[Number]{model.ScaleName(scales[i], "sigma"), Number(sigma)})
 	}
 	if c := p.posterior.Conjugate(); c != nil {
 		d := &DegreesOfFreedom{Prior: core.Groups[0].Prior.(inference.InvChi2).Nu, Rows: p.model.N, Posterior: c.Nu}

@@ -170,7 +170,7 @@ func (w *jsonWriter) marginal(lead string, m *Marginal) {
 	w.number(`{"mean":`, float64(m.Mean))
 	w.number(`,"sd":`, float64(m.SD))
 	w.list(`,"quantiles":`, "{}", len(m.Quantiles), func(i int) { w.plainMember(m.Quantiles[i].Name, float64(m.Quantiles[i].Value)) })
-	if d := m.Distribution; d != nil {
+	if d := &m.Distribution; d.Family != "" {
 		w.quoted(`,"distribution":{"family":`, d.Family)
 		for _, parameter := range d.Parameters {
 			if parameter.Name != "" {
@@ -199,7 +199,7 @@ func (w *jsonWriter) prior(lead string, prior any) {
 	case *Conjugate:
 		w.texts(`{"names":`, p.Names)
 		w.numbers(`,"mean":`, p.Mean)
-		w.array(`,"covariance":`, len(p.Covariance), func(i int) { w.numbers("", p.Covariance[i]) })
+		w.array(`,"covariance":`, p.Covariance.Rows, func(i int) { w.numbers("", p.Covariance.Row(i)) })
 		w.number(`,"nu":`, p.Nu)
 		w.number(`,"sigma2":`, p.Sigma2)
 	case *model.PriorUsed:
@@ -212,26 +212,41 @@ func (w *jsonWriter) prior(lead string, prior any) {
 
 func (w *jsonWriter) priorUsed(p *model.PriorUsed) {
 	w.text = strconv.AppendBool(append(w.text, `{"relative_to_sigma":`...), p.RelativeToSigma)
-	if len(p.Coefficients) > 0 {
-		names := list.Keys(p.Coefficients)
-		w.list(`,"coefficients":`, "{}", len(names), func(i int) {
-			normal := p.Coefficients[names[i]]
-			w.quoted("", names[i])
-			w.number(`:{"mean":`, normal.Mean)
-			w.number(`,"sd":`, normal.SD)
-			w.raw("}")
-		})
-	}
+	byName(w, `,"coefficients":`, p.Coefficients, func(lead string, normal model.NormalPrior) {
+		w.raw(lead)
+		w.number(`{"mean":`, normal.Mean)
+		w.number(`,"sd":`, normal.SD)
+		w.raw("}")
+	})
 	optional(w, `,"joint":`, p.Joint)
-	optional(w, `,"sigma":`, p.Sigma)
-	if len(p.GroupSigma) > 0 {
-		w.reflected(`,"group_sigma":`, p.GroupSigma)
+	if p.Sigma != nil {
+		w.scalePrior(`,"sigma":`, *p.Sigma)
 	}
+	byName(w, `,"group_sigma":`, p.GroupSigma, w.scalePrior)
 	if len(p.Hierarchical) > 0 {
 		w.reflected(`,"hierarchical":`, p.Hierarchical)
 	}
-	if len(p.Tau) > 0 {
-		w.reflected(`,"tau":`, p.Tau)
-	}
+	byName(w, `,"tau":`, p.Tau, w.scalePrior)
 	w.texts(`,"flat":`, p.Flat)
+}
+
+// byName writes a map in the order of its names, unless it is empty.
+func byName[T any](w *jsonWriter, lead string, members map[string]T, write func(lead string, value T)) {
+	if names := list.Keys(members); names != nil {
+		w.list(lead, "{}", len(names), func(i int) {
+			w.quoted("", names[i])
+			write(":", members[names[i]])
+		})
+	}
+}
+
+func (w *jsonWriter) scalePrior(lead string, p model.ScalePrior) {
+	w.raw(lead)
+	w.quoted(`{"family":`, p.Family)
+	for _, field := range [...]Named[*float64]{{`,"nu":`, p.Nu}, {`,"sigma2":`, p.Sigma2}, {`,"scale":`, p.Scale}, {`,"sd":`, p.SD}} {
+		if field.Value != nil {
+			w.number(field.Name, *field.Value)
+		}
+	}
+	w.raw("}")
 }

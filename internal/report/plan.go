@@ -29,6 +29,8 @@ type plan struct {
 	checker     *checker // nil where the fit is not checked
 	omitted     int      // the outputs that a picture has no room for
 
+	scaleMarginals [2]inference.Marginal // of the only unknown σ and its square; nil if only draws can show them
+
 	draws, chains int
 	seed          uint64
 	coefficients  int // a draw holds these,
@@ -63,6 +65,7 @@ func newPlan(ctx context.Context, m *model.Model, q *Query, limits *limit.Limits
 	if err != nil {
 		return nil, err
 	}
+	p.scaleMarginals[0], p.scaleMarginals[1] = p.posterior.ScaleMarginals()
 	for _, outputs := range [][]output{p.parameters, p.derived, p.contest.outputs()} {
 		for i := 0; i < len(outputs) && ctx.Err() == nil; i++ {
 			outputs[i].quantity.Linear = p.posterior.Simplify(outputs[i].quantity.Linear)
@@ -97,8 +100,9 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 			return nil, err
 		}
 	}
-	p.scales = len(m.Core.Scales())
-	scales := p.scaleOutputs()
+	all := m.Core.Scales()
+	p.scales = len(all)
+	scales := scaleOutputs(all)
 	if err := p.readDerived(scales, q.Derived); err != nil {
 		return nil, err
 	}
@@ -112,19 +116,24 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 }
 
 // scaleOutputs lists the σ's, their squares, and then the τ's and correlations.
-func (p *plan) scaleOutputs() []output {
-	scales := p.model.Core.Scales()
-	var outputs, squares, others []output
-	squareNames := p.model.ScaleNames("sigma2")
-	for i, name := range p.model.ScaleNames("sigma") {
-		o := output{name: name, scale: i, power: 1, bounded: scales[i].Kind == inference.Correlation}
-		if scales[i].Kind == inference.Sigma {
-			outputs, squares = append(outputs, o), append(squares, output{name: squareNames[i], scale: i, power: 2})
-		} else {
-			others = append(others, o)
+func scaleOutputs(scales []inference.Scale) []output {
+	sigmas := 0 // They come first.
+	for sigmas < len(scales) && scales[sigmas].Kind == inference.Sigma {
+		sigmas++
+	}
+	outputs := make([]output, 0, sigmas+len(scales))
+	for i, scale := range scales[:sigmas] {
+		outputs = append(outputs, output{name: model.ScaleName(scale, "sigma"), scale: i, power: 1})
+	}
+	for i, scale := range scales {
+		switch name := model.ScaleName(scale, "sigma2"); {
+		case i < sigmas:
+			outputs = append(outputs, output{name: name, scale: i, power: 2})
+		case name != "":
+			outputs = append(outputs, output{name: name, scale: i, power: 1, bounded: scale.Kind == inference.Correlation})
 		}
 	}
-	return append(append(outputs, squares...), others...)
+	return outputs
 }
 
 // listParameters makes the outputs that are selected, of the coefficients and then the scales.

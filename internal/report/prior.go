@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/limit"
 	"credence/internal/model"
 )
 
@@ -25,8 +26,9 @@ func (p *plan) priorUsed() any {
 // it the matrix reads back as singular, which would pin what the data left open.
 const mostInflation = 1e11
 
-// checkNextPrior refuses a posterior that nextPrior cannot write in finite numbers, and warns where it leaves one out.
-func (s *summarizer) checkNextPrior() error {
+// addNextPrior gives a conjugate posterior in the form that a later request takes as its prior.
+// It refuses one that cannot be written in finite numbers, and warns where it leaves one out.
+func (s *summarizer) addNextPrior(account *limit.Account) error {
 	c := s.posterior.Conjugate()
 	switch {
 	case c == nil:
@@ -41,31 +43,20 @@ func (s *summarizer) checkNextPrior() error {
 			return errOverflow(name)
 		}
 	}
-	if s.posterior.Inflation() > mostInflation {
+	switch {
+	case s.model.OneSample != nil:
+		s.summary.Posterior = &model.NormalInvChi2{Mu: c.Mean[0], Kappa: s.model.OneSample.Kappa + s.model.N, Nu: c.Nu, Sigma2: c.Sigma2}
+	case s.posterior.Inflation() > mostInflation:
 		s.summary.Warnings = append(s.summary.Warnings, Warning{"posterior_omitted",
 			"the summary is sound, but 'posterior' is left out: the coefficients are so nearly collinear that their covariance matrix, " +
 				"sent back as a prior, would give a wrong answer. Subtract a typical value from any column that is large beside its spread, such as a timestamp"})
+	default:
+		if err := s.reserveCovariance(account); err != nil {
+			return err
+		}
+		s.summary.Posterior = &Conjugate{Names: s.model.Core.Names, Mean: c.Mean, Covariance: kernel.Product(c.Root, c.Root.Transpose()), Nu: c.Nu, Sigma2: c.Sigma2}
 	}
 	return nil
 }
 
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
-// nextPrior returns a conjugate posterior in the form that a later request takes as its prior, or nil.
-func (p *plan) nextPrior() any {
-	c := p.posterior.Conjugate()
-	switch {
-	case c == nil:
-		return nil
-	case p.model.OneSample != nil:
-		return &model.NormalInvChi2{Mu: c.Mean[0], Kappa: p.model.OneSample.Kappa + p.model.N, Nu: c.Nu, Sigma2: c.Sigma2}
-	case !p.model.Core.Relative || p.posterior.Inflation() > mostInflation:
-		return nil
-	}
-	covariance := kernel.Product(c.Root, c.Root.Transpose())
-	rows := make([][]float64, covariance.Rows)
-	for i := range rows {
-		rows[i] = covariance.Row(i)
-	}
-	return &Conjugate{Names: p.model.Core.Names, Mean: c.Mean, Covariance: rows, Nu: c.Nu, Sigma2: c.Sigma2}
-}
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -21,11 +21,8 @@ func (p *plan) reserveFit(quantiles int, account *limit.Account) error {
 	return account.Heavy()
 }
 
-// reserveNextPrior reserves for a conjugate posterior's covariance matrix, as numbers and as text.
-func (p *plan) reserveNextPrior(account *limit.Account) error {
-	if !p.model.Core.Relative || p.posterior.Conjugate() == nil {
-		return nil
-	}
+// reserveCovariance reserves for a conjugate posterior's covariance matrix, as numbers and as text.
+func (p *plan) reserveCovariance(account *limit.Account) error {
 	return account.Reserve((2*8+numberBytes)*float64(p.coefficients)*float64(p.coefficients), "covariance", "")
 }
 

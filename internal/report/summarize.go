@@ -54,7 +54,7 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if q.Quantiles != nil {
 		s.probabilities, s.keys = q.Quantiles, quantileKeys(q.Quantiles)
 	}
-	if err := p.reserveNextPrior(limits.Account); err != nil {
+	if err := s.addNextPrior(limits.Account); err != nil {
 		return nil, err
 	}
 	entries, err := s.describeKnown(ctx, s.layOut())
@@ -73,7 +73,7 @@ func Summarize(ctx context.Context, m *model.Model, q *Query, limits *limit.Limi
 	if err := s.weighRegions(ctx, events, limits); err != nil {
 		return nil, err
 	}
-	s.summary.PriorUsed, s.summary.Posterior = p.priorUsed(), p.nextPrior()
+	s.summary.PriorUsed = p.priorUsed()
 	if q.Explain {
 		s.summary.Explain = p.explain()
 	}
@@ -131,11 +131,7 @@ func (p *plan) marginal(o *output) inference.Marginal {
 	if o.power == 0 {
 		return p.posterior.Marginal(o.quantity)
 	}
-	sigma, sigma2 := p.posterior.ScaleMarginals()
-	if o.power == 1 {
-		return sigma
-	}
-	return sigma2
+	return p.scaleMarginals[o.power-1]
 }
 
 var undefined = Number(math.NaN())

@@ -1,5 +1,7 @@
 package report
 
+import "credence/internal/inference/kernel"
+
 // Summary is a posterior in figures, as the summary routes return it. WriteJSON gives its names there.
 type Summary struct {
 	Method                string
@@ -32,7 +34,7 @@ type Marginal struct {
 	Mean         Number
 	SD           Number
 	Quantiles    Ordered[Number]
-	Distribution *Distribution
+	Distribution Distribution // with no Family where there is no closed form
 	MCSE         *Number
 	ESSBulk      *Number
 	ESSTail      *Number
@@ -75,7 +77,7 @@ type Constraints struct {
 type Conjugate struct {
 	Names      []string
 	Mean       []float64
-	Covariance [][]float64
+	Covariance kernel.Matrix
 	Nu         float64
 	Sigma2     float64
 }

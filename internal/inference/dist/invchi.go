@@ -80,6 +80,8 @@ func (d InvChi) Survival(x float64) float64 { return InvChi2(d).probability(abov
 // Quantile returns the x with P(X ≤ x) = p.
 func (d InvChi) Quantile(p float64) float64 {
 	// In two factors, which overflow only if the answer does.
-	factor := math.Exp(-newUnitGamma(d.Nu).logUpperQuantile(p) / 4)
+	factor := invChiFactors(d.Nu, p)
 	return math.Sqrt(d.Sigma2) * factor * factor
 }
+
+var invChiFactors = remembered(func(nu, p float64) float64 { return math.Exp(-newUnitGamma(nu).logUpperQuantile(p) / 4) })

@@ -46,12 +46,16 @@ func (d StudentT) LogSurvival(x float64) float64 {
 }
 
 // Quantile returns the x with P(X ≤ x) = p.
-func (d StudentT) Quantile(p float64) float64 {
+func (d StudentT) Quantile(p float64) float64 { return studentQuantiles(d.Nu, p) }
+
+var studentQuantiles = remembered(studentQuantile)
+
+func studentQuantile(nu, p float64) float64 {
 	z := Normal{}.Quantile(p)
 	if z == 0 || math.IsInf(z, 0) || math.IsNaN(z) {
 		return z
 	}
-	f, twoSided := newFoldedT(d.Nu), 2*min(p, 1-p)
+	f, twoSided := newFoldedT(nu), 2*min(p, 1-p)
 	return math.Copysign(math.Exp(invert(f.tailAt, above, twoSided, f.guess(twoSided, z))), z)
 }
 

@@ -6,6 +6,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+// Scratch returns n zeros. If they are few and do not outlive the caller, they are on its stack, since this is inlined.
+func Scratch(n int) []float64 {
+	const few = 32
+	if n <= few {
+		return make([]float64, few)[:n:n]
+	}
+	return make([]float64, n)
+}
+
 // Dot returns Σ x[i]·y[i] over the length of x.
 func Dot(x, y []float64) float64 {
 	y = y[:len(x)]

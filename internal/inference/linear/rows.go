@@ -45,7 +45,7 @@ func Stack(sets ...Rows) Rows {
 // AddRows folds weight·rows into the upper triangle r. Rotations keep it
 // accurate however unequal the weights are, as those of priors and data can be.
 func AddRows(r, rows kernel.Matrix, weight float64) {
-	row := make([]float64, rows.Cols)
+	row := kernel.Scratch(rows.Cols)
 	for i := range rows.Rows {
 		for j, v := range rows.Row(i) {
 			row[j] = weight * v
@@ -106,7 +106,7 @@ func Reveal(data Rows) Fit {
 	width := data.Cols
 	used := usedColumns(data.Matrix)
 	r := kernel.NewMatrix(len(used), len(used))
-	row := make([]float64, len(used))
+	row := kernel.Scratch(len(used))
 	for i := range data.Rows {
 		for at, j := range used {
 			row[at] = data.At(i, j)
@@ -121,8 +121,8 @@ func Reveal(data Rows) Fit {
 			break
 		}
 	}
-	var kept []int
-	c := make([]float64, len(used))
+	kept := make([]int, 0, len(used))
+	c := kernel.Scratch(len(used))
 	for at, j := range used {
 		if len(kept) == data.Rows && fit.Collinear != nil {
 			break // every row is accounted for
