@@ -61,6 +61,9 @@ func main() {
 	ballast := make([]byte, 16<<20)
 	defer runtime.KeepAlive(ballast)
 
+	if !c.Service.Monitoring.Pprof {
+		runtime.MemProfileRate = 0 // Nothing could read the samples.
+	}
 	limit.FitContainer()
 	logs := newLogBuffer(os.Stderr)
 	err = serve(&c, zerolog.New(logs).Level(level).With().Timestamp().Logger())

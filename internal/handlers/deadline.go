@@ -45,7 +45,7 @@ func (x *exchange) withDeadline() (context.Context, context.CancelFunc) {
 	if start.IsZero() {
 		start = time.Now()
 	}
-	return context.WithDeadlineCause(x.r.Context(), start.Add(x.deadline.allowed), x.deadline.refusal)
+	return withLazyDeadline(x.r.Context(), start.Add(x.deadline.allowed), x.deadline.refusal)
 }
 
 // causeOf says why a context ended, if that is what an error is.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/api"
@@ -54,6 +54,7 @@ func within[W, P any](fields directFields[P], prefix string, part func(W) P) dir
 // decoder turns bodies into requests of one kind, holding them to its schema.
 type decoder[T any] struct {
 	schema     *schema.Schema
+	binder     *schema.Binder
 	fields     directFields[*T]
 	paths      *schema.Paths
 	mostValues int64
@@ -70,7 +71,7 @@ func newDecoder[T any](schemas *api.Schemas, name string, fields directFields[*T
 	}
 	// Derived values, hypotheses and selections take a value each; the rest take a few.
 	mostValues := 4*float64(limits.Predictions) + 16*(float64(limits.Coefficients)+float64(limits.NoiseGroups)+float64(limits.Inequalities)+float64(limits.Quantiles))
-	return &decoder[T]{root, fields, schema.NewPaths(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
+	return &decoder[T]{root, schema.NewBinder(reflect.TypeFor[T]()), fields, schema.NewPaths(slices.Collect(maps.Keys(fields))), int64(min(mostValues, 1<<62))}, nil
 }
 
 var byteOrderMark = []byte("\uFEFF")
@@ -99,9 +100,7 @@ func (d *decoder[T]) decode(body []byte, limits *limit.Limits) (*T, error) {
 	if asking, ok := any(r).(interface{ query() *report.Query }); ok {
 		asking.query().Sampling.Seed = freshSeed()
 	}
-	if err := json.Unmarshal(outline.Rest(), r); err != nil {
-		return nil, fmt.Errorf("decoding a request that fits the schema: %w", err)
-	}
+	d.binder.Bind(outline, r)
 	for _, field := range outline.Direct {
 		if err := d.fields[field.Pointer](r, field.Value, field.Pointer, limits); err != nil {
 			return nil, err

@@ -11,6 +11,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
@@ -86,6 +88,29 @@ func TestStreamThatFailsMidwayIsCut(t *testing.T) {
 			assert.Equal(t, text, body)
 		}
 	}
+}
+
+func TestALazyDeadlineEndsAsAnyOtherDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		late := errors.New("late")
+		for _, await := range []func(context.Context){
+			func(context.Context) { time.Sleep(time.Second); synctest.Wait() },
+			func(ctx context.Context) { <-ctx.Done() },
+		} {
+			ctx, cancel := withLazyDeadline(t.Context(), time.Now().Add(time.Second), late)
+			require.NoError(t, ctx.Err())
+			await(ctx)
+			require.ErrorIs(t, ctx.Err(), context.DeadlineExceeded)
+			assert.Equal(t, late, context.Cause(ctx))
+			cancel()
+		}
+		caller, hangUp := context.WithCancel(t.Context())
+		ctx, cancel := withLazyDeadline(caller, time.Now().Add(time.Second), late)
+		defer cancel()
+		hangUp()
+		require.ErrorIs(t, ctx.Err(), context.Canceled)
+		assert.Equal(t, context.Canceled, context.Cause(ctx))
+	})
 }
 
 func TestArrowBlocksOfOneShapeAllocateNothing(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,13 +28,6 @@ func TestSummaryJSONIsOrderedAndFinite(t *testing.T) {
 	assert.Contains(t, text.String(), `{"z":{"mean":1e-7,"sd":null,"quantiles":{}},"a":{"mean":0,"sd":0,"quantiles":{"0.5":null}}}`)
 	assert.Regexp(t, `"coefficients":\{"a".*"b".*"c".*"d"`, text.String())
 	assert.Contains(t, text.String(), `"warnings":[]`)
-}
-
-func TestOrderedReadsInOrder(t *testing.T) {
-	var derived report.Ordered[string]
-	require.NoError(t, json.Unmarshal([]byte(`{"z": "1", "a": "2"}`), &derived))
-	assert.Equal(t, report.Ordered[string]{{Name: "z", Value: "1"}, {Name: "a", Value: "2"}}, derived)
-	assert.Error(t, json.Unmarshal([]byte(`["z"]`), &derived))
 }
 
 // fill gives every field that can be set a value that is not its zero.

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -30,29 +28,4 @@ func (o Ordered[T]) MarshalJSONTo(enc *jsontext.Encoder) error {
 		}
 	}
 	return enc.WriteToken(jsontext.EndObject)
-}
-
-// UnmarshalJSONFrom reads an object's members in their order.
-func (o *Ordered[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	opening, err := dec.ReadToken()
-	if err != nil {
-		return err
-	}
-	if opening.Kind() != '{' {
-		return fmt.Errorf("found %v where an object must be", opening.Kind())
-	}
-	*o = Ordered[T]{}
-	for dec.PeekKind() != '}' {
-		name, err := dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		member := Named[T]{Name: name.String()}
-		if err := json.UnmarshalDecode(dec, &member.Value); err != nil {
-			return err
-		}
-		*o = append(*o, member)
-	}
-	_, err = dec.ReadToken()
-	return err
 }

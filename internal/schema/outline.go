@@ -21,14 +21,12 @@ type Outline struct {
 	scanner
 	nodes      value
 	mostValues int64
-	rest       []byte
 }
 
 // Field is a direct field of a body.
 type Field struct {
 	Pointer string
 	Value   jsontext.Value
-	start   int
 }
 
 // Paths lead by keys to the direct fields. Nil ones lead to none.
@@ -111,18 +109,6 @@ func (o *Outline) Release() {
 // Values counts those outside the direct fields.
 func (o *Outline) Values() int { return len(o.nodes) }
 
-// Rest returns the body with null for each direct field.
-func (o *Outline) Rest() []byte {
-	o.rest = o.rest[:0]
-	from := 0
-	for _, field := range o.Direct {
-		o.rest = append(append(o.rest, o.json[from:field.start]...), "null"...)
-		from = field.start + len(field.Value)
-	}
-	o.rest = append(o.rest, o.json[from:]...)
-	return o.rest
-}
-
 // read appends the next value. With an error, it appends as much as it read.
 func (o *Outline) read(key []byte, direct *Paths) (err error) {
 	if int64(len(o.nodes)) >= o.mostValues {
@@ -132,8 +118,8 @@ func (o *Outline) read(key []byte, direct *Paths) (err error) {
 	if kind == '-' || kind-'0' <= 9 {
 		kind = '0'
 	}
-	o.nodes = append(o.nodes, node{kind: kind, size: 1, key: key})
 	start, isDirect := o.at, direct != nil && direct.pointer != ""
+	o.nodes = append(o.nodes, node{kind: kind, isDirect: isDirect, key: key})
 	switch {
 	case kind == '"':
 		o.nodes[at].text, err = o.text()
@@ -153,7 +139,7 @@ func (o *Outline) read(key []byte, direct *Paths) (err error) {
 		err = o.array(func() error { return o.read(nil, nil) })
 	}
 	if o.nodes[at].size = len(o.nodes) - at; isDirect {
-		o.Direct = append(o.Direct, Field{direct.pointer, o.json[start:o.at], start})
+		o.Direct = append(o.Direct, Field{direct.pointer, o.json[start:o.at]})
 	}
 	return err
 }

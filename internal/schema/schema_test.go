@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ import (
 
 	"credence/api"
 	"credence/internal/fault"
+	"credence/internal/model"
+	"credence/internal/report"
 	"credence/internal/schema"
 )
 
@@ -165,6 +168,36 @@ func FuzzSyntax(f *testing.F) {
 			require.False(t, refusal.Kind == fault.MalformedJSON && jsontext.Value(body).IsValid(), "%s: %v", body, err)
 		}
 	})
+}
+
+func TestBindingIsTheLibrarys(t *testing.T) {
+	type request struct {
+		model.Spec
+		Quantiles []float64            `json:"quantiles"`
+		Compare   *report.Compare      `json:"compare"`
+		Check     *report.CheckRequest `json:"check"`
+	}
+	s, binder, r, bound := requestSchemas(t)[2], schema.NewBinder(reflect.TypeFor[request]()), rand.New(rand.NewPCG(5, 6)), 0
+	for range 4000 {
+		body, err := json.Marshal(invent(r, s.library), json.Deterministic(true))
+		require.NoError(t, err)
+		if outline, err := s.own.Read(body, nil, math.MaxInt64); err == nil {
+			var got, want request
+			binder.Bind(outline, &got)
+			require.NoError(t, json.Unmarshal(body, &want))
+			require.Equal(t, want, got, "%s", body)
+			bound++
+		}
+	}
+	assert.Greater(t, bound, 100)
+}
+
+func TestBindingKeepsAnObjectsOrder(t *testing.T) {
+	outline, err := (*schema.Schema)(nil).Read([]byte(`{"derived": {"z": "1", "\u0061": "2"}}`), nil, math.MaxInt64)
+	require.NoError(t, err)
+	var query report.Query
+	schema.NewBinder(reflect.TypeOf(query)).Bind(outline, &query)
+	assert.Equal(t, report.Ordered[string]{{Name: "z", Value: "1"}, {Name: "a", Value: "2"}}, query.Derived)
 }
 
 func TestAReleasedOutlineLetsItsBodyGo(t *testing.T) {

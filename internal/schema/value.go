@@ -14,11 +14,12 @@ import (
 type value []node
 
 type node struct {
-	kind   jsontext.Kind
-	size   int    // of its value
-	key    []byte // in an object
-	text   []byte // of a string
-	number float64
+	kind     jsontext.Kind
+	isDirect bool
+	size     int    // of its value
+	key      []byte // in an object
+	text     []byte // of a string
+	number   float64
 }
 
 func (v value) children() iter.Seq2[int, value] {
@@ -27,6 +28,14 @@ func (v value) children() iter.Seq2[int, value] {
 			rest = rest[rest[0].size:]
 		}
 	}
+}
+
+// len counts the children.
+func (v value) len() (count int) {
+	for range v.children() {
+		count++
+	}
+	return count
 }
 
 // member returns nil if the object has none of that name.
