@@ -99,16 +99,22 @@ func (p *Posterior) Inflation() float64 {
 
 // project returns a quantity's value at centre, and its slopes along root's columns.
 func project(q Quantity, centre []float64, root kernel.Matrix) (location float64, slopes []float64) {
-	location, slopes = q.Constant, make([]float64, root.Cols)
+	slopes = make([]float64, root.Cols)
+	return projectInto(slopes, q, centre, root), slopes
+}
+
+func projectInto(slopes []float64, q Quantity, centre []float64, root kernel.Matrix) (location float64) {
+	location = q.Constant
 	for _, term := range q.Terms {
 		location += term.Weight * centre[term.Index]
 		kernel.Axpy(term.Weight, root.Row(term.Index), slopes)
 	}
-	return location, slopes
+	return location
 }
 
 func (e *elliptical) marginal(q Quantity) dist.Continuous {
-	location, slopes := project(q, e.centre, e.root)
+	slopes := kernel.Scratch(e.root.Cols)
+	location := projectInto(slopes, q, e.centre, e.root)
 	scale := kernel.Norm(slopes)
 	for _, shock := range q.Shocks {
 		if shock.Scale == Absolute && e.scale != nil {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"math"
-	"slices"
 
 	"credence/internal/fault"
 	"credence/internal/formula"
@@ -37,7 +36,13 @@ func (s *Spec) frame(t *table.Table) *frame {
 
 // kept lists the rows that are not skipped.
 func (f *frame) kept() []int32 {
-	return slices.DeleteFunc(everyRow(f.table.Len()), func(row int32) bool { return f.skipped[row] })
+	rows := make([]int32, 0, len(f.skipped))
+	for row, skipped := range f.skipped {
+		if !skipped {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
 }
 
 func (f *frame) fail(err error) {

@@ -99,6 +99,9 @@ func (m *Model) fit(ctx context.Context, options inference.Options) (*inference.
 
 // addConstraints reads the constraints, with [*] standing for each level.
 func (m *Model) addConstraints(ctx context.Context, limits *limit.Limits) error {
+	if len(m.spec.Constraints) == 0 {
+		return nil
+	}
 	references, held := expression.NewScope(nil), 0.0
 	if slices.ContainsFunc(m.spec.Constraints, expression.HasWildcard) {
 		references = m.References()

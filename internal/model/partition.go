@@ -9,8 +9,13 @@ type partition struct {
 }
 
 // newPartition splits rows into the sets that agree on every code, ordered by those codes. Nil columns are passed over.
-func newPartition(rows []int32, codes ...[]int32) partition {
-	codes = slices.DeleteFunc(slices.Clone(codes), func(column []int32) bool { return column == nil })
+func newPartition(rows []int32, columns ...[]int32) partition {
+	var codes [][]int32
+	for _, column := range columns {
+		if column != nil {
+			codes = append(codes, column)
+		}
+	}
 	if len(codes) == 0 && len(rows) > 0 {
 		return partition{rows, []int32{0, int32(len(rows))}}
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"credence/internal/expression"
 	"credence/internal/fault"
@@ -26,7 +27,7 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 	if prior.Default != nil {
 		count += k
 	}
-	m.PriorUsed.Coefficients, m.Core.Priors = make(map[string]NormalPrior, count), slices.Grow(m.Core.Priors, count)
+	m.PriorUsed.Coefficients, m.Core.Priors = make([]StatedPrior, 0, count), slices.Grow(m.Core.Priors, count)
 
 	mentioned := make([]bool, len(m.Core.Names))
 	for _, set := range m.Core.Sets {
@@ -66,6 +67,9 @@ func (m *Model) addCoefficientPriors(limits *limit.Limits) error {
 			}
 		}
 	}
+	slices.SortStableFunc(m.PriorUsed.Coefficients, func(a, b StatedPrior) int { return strings.Compare(a.Subject, b.Subject) })
+	// An odd name may be spelt like an expression of others, and a reply cannot repeat a key.
+	m.PriorUsed.Coefficients = slices.CompactFunc(m.PriorUsed.Coefficients, func(a, b StatedPrior) bool { return a.Subject == b.Subject })
 	return nil
 }
 
@@ -74,7 +78,7 @@ func coefficient(j int) expression.Linear {
 }
 
 func (m *Model) addNormal(text string, l expression.Linear, prior NormalPrior, pointer string) error {
-	m.PriorUsed.Coefficients[text] = prior
+	m.PriorUsed.Coefficients = append(m.PriorUsed.Coefficients, StatedPrior{text, prior})
 	return m.addRow(l, prior, pointer)
 }
 

@@ -118,7 +118,7 @@ type NormalInvChi2 struct {
 
 // PriorUsed lists every prior in force, with the defaults filled in.
 type PriorUsed struct {
-	Coefficients    map[string]NormalPrior
+	Coefficients    []StatedPrior // in the order of their subjects
 	Joint           *JointPrior
 	RelativeToSigma bool
 	Sigma           *ScalePrior
@@ -126,4 +126,10 @@ type PriorUsed struct {
 	Hierarchical    map[string]SetPrior
 	Tau             map[string]ScalePrior
 	Flat            []string // the directions with no prior, as expressions
+}
+
+// StatedPrior is the prior of a coefficient, or of a linear expression.
+type StatedPrior struct {
+	Subject string
+	NormalPrior
 }

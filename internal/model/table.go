@@ -155,15 +155,19 @@ func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
 			values[i] = f.evaluate(v)
 		}
 	}
-	var terms []product
-	slots := map[string]int{}
+	terms, slots := make([]product, 0, len(d.formula.Terms)+1), map[string]int{}
 	d.slots = make([]int, len(d.formula.Terms))
 	for t, variables := range d.formula.Terms {
-		var key []byte
+		key := make([]byte, 0, 16)
 		var term product
 		for _, i := range variables {
-			if !isFactor[i] {
-				key, term = binary.AppendUvarint(key, uint64(i)), append(term, values[i])
+			if isFactor[i] {
+				continue
+			}
+			if key = binary.AppendUvarint(key, uint64(i)); term == nil {
+				term = values[i : i+1 : i+1]
+			} else {
+				term = append(term, values[i])
 			}
 		}
 		slot, known := slots[string(key)]

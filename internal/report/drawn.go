@@ -17,7 +17,7 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 	held, outputs := make([][]float64, s.coefficients+s.scales), len(entries)
 	needed := map[int]bool{}
 	for i := range entries {
-		s.noteNeeds(&entries[i].output, needed)
+		s.noteNeeds(entries[i].output, needed)
 	}
 	for _, e := range events {
 		outputs += len(e.conditions)
@@ -64,11 +64,11 @@ func (s *summarizer) describeDrawn(ctx context.Context, entries []entry, events 
 		return func(i int) error {
 			if i < len(entries) {
 				e := &entries[i]
-				draws := s.evaluate(&e.output, parameter, space, job{})
+				draws := s.evaluate(e.output, parameter, space, job{})
 				if err := checkFinite(e.name, draws); err != nil {
 					return err
 				}
-				*e.into = s.describe(s.digest(&workspace, draws, s.probabilities), s.order(&e.output))
+				*e.into = s.describe(s.digest(&workspace, draws, s.probabilities), s.order(e.output))
 				return nil
 			}
 			e := events[i-len(entries)]

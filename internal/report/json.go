@@ -212,30 +212,32 @@ func (w *jsonWriter) prior(lead string, prior any) {
 
 func (w *jsonWriter) priorUsed(p *model.PriorUsed) {
 	w.text = strconv.AppendBool(append(w.text, `{"relative_to_sigma":`...), p.RelativeToSigma)
-	byName(w, `,"coefficients":`, p.Coefficients, func(lead string, normal model.NormalPrior) {
-		w.raw(lead)
-		w.number(`{"mean":`, normal.Mean)
-		w.number(`,"sd":`, normal.SD)
-		w.raw("}")
-	})
+	if stated := p.Coefficients; len(stated) > 0 {
+		w.list(`,"coefficients":`, "{}", len(stated), func(i int) {
+			w.quoted("", stated[i].Subject)
+			w.number(`:{"mean":`, stated[i].Mean)
+			w.number(`,"sd":`, stated[i].SD)
+			w.raw("}")
+		})
+	}
 	optional(w, `,"joint":`, p.Joint)
 	if p.Sigma != nil {
 		w.scalePrior(`,"sigma":`, *p.Sigma)
 	}
-	byName(w, `,"group_sigma":`, p.GroupSigma, w.scalePrior)
+	w.scalePriors(`,"group_sigma":`, p.GroupSigma)
 	if len(p.Hierarchical) > 0 {
 		w.reflected(`,"hierarchical":`, p.Hierarchical)
 	}
-	byName(w, `,"tau":`, p.Tau, w.scalePrior)
+	w.scalePriors(`,"tau":`, p.Tau)
 	w.texts(`,"flat":`, p.Flat)
 }
 
-// byName writes a map in the order of its names, unless it is empty.
-func byName[T any](w *jsonWriter, lead string, members map[string]T, write func(lead string, value T)) {
-	if names := list.Keys(members); names != nil {
+// scalePriors writes them in the order of their names, if there are any.
+func (w *jsonWriter) scalePriors(lead string, priors map[string]model.ScalePrior) {
+	if names := list.Keys(priors); names != nil {
 		w.list(lead, "{}", len(names), func(i int) {
 			w.quoted("", names[i])
-			write(":", members[names[i]])
+			w.scalePrior(":", priors[names[i]])
 		})
 	}
 }

@@ -21,12 +21,12 @@ func TestSummaryJSONIsOrderedAndFinite(t *testing.T) {
 			{Name: "z", Value: report.Marginal{Mean: 1e-7, SD: report.Number(math.Inf(1))}},
 			{Name: "a", Value: report.Marginal{Quantiles: report.Ordered[report.Number]{{Name: "0.5", Value: report.Number(math.NaN())}}}},
 		},
-		PriorUsed: &model.PriorUsed{Coefficients: map[string]model.NormalPrior{"c": {}, "a": {}, "d": {}, "b": {}}},
+		PriorUsed: &model.PriorUsed{Tau: map[string]model.ScalePrior{"c": {}, "a": {}, "d": {}, "b": {}}},
 	}
 	var text bytes.Buffer
 	require.NoError(t, summary.WriteJSON(&text))
 	assert.Contains(t, text.String(), `{"z":{"mean":1e-7,"sd":null,"quantiles":{}},"a":{"mean":0,"sd":0,"quantiles":{"0.5":null}}}`)
-	assert.Regexp(t, `"coefficients":\{"a".*"b".*"c".*"d"`, text.String())
+	assert.Regexp(t, `"tau":\{"a".*"b".*"c".*"d"`, text.String())
 	assert.Contains(t, text.String(), `"warnings":[]`)
 }
 

@@ -34,7 +34,7 @@ type describer struct {
 // describe fills in an entry and marks it as done, if its marginal is known.
 func (d *describer) describe(i int) error {
 	e := &d.entries[i]
-	marginal := d.marginal(&e.output)
+	marginal := d.marginal(e.output)
 	if marginal == nil {
 		return nil
 	}
@@ -60,7 +60,9 @@ func (d *describer) describe(i int) error {
 		return errOverflow(e.name)
 	}
 	e.into.Mean, e.into.SD, e.into.Distribution = Number(location+scale*f.mean), Number(scale*f.sd), familyOf(marginal)
-	e.into.Quantiles = d.quantiles(func(i int) float64 { return location + scale*f.quantiles[i] })
+	for j, q := range f.quantiles {
+		e.into.Quantiles[j].Value = Number(location + scale*q)
+	}
 	e.into = nil
 	return nil
 }

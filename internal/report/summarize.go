@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"math"
+	"slices"
 
 	"credence/internal/decimal"
 	"credence/internal/inference"
@@ -33,7 +34,7 @@ type summarizer struct {
 
 // entry is an output, and where its description goes.
 type entry struct {
-	output
+	*output
 	into *Marginal
 }
 
@@ -85,9 +86,9 @@ func (s *summarizer) layOut() []entry {
 	entries := make([]entry, 0, len(s.parameters)+len(s.derived)+2*len(s.predictions))
 	named := func(outputs []output) Ordered[Marginal] {
 		places := make(Ordered[Marginal], len(outputs))
-		for i, o := range outputs {
-			places[i].Name = o.name
-			entries = append(entries, entry{o, &places[i].Value})
+		for i := range outputs {
+			places[i].Name = outputs[i].name
+			entries = append(entries, entry{&outputs[i], &places[i].Value})
 		}
 		return places
 	}
@@ -98,11 +99,15 @@ func (s *summarizer) layOut() []entry {
 	s.summary.Predictions = make([]Prediction, len(s.predictions))
 	for row, prediction := range s.predictions {
 		place, name := &s.summary.Predictions[row], predictionName(row)
-		entries = append(entries, entry{output{name: name, quantity: prediction.Expected}, &place.Expected})
+		entries = append(entries, entry{&output{name: name, quantity: prediction.Expected}, &place.Expected})
 		if prediction.Noise != nil {
 			place.Observed = new(Marginal)
-			entries = append(entries, entry{output{name: name, quantity: prediction.Observed()}, place.Observed})
+			entries = append(entries, entry{&output{name: name, quantity: prediction.Observed()}, place.Observed})
 		}
+	}
+	quantiles := slices.Repeat(s.quantiles(func(int) float64 { return 0 }), len(entries))
+	for _, e := range entries {
+		e.into.Quantiles, quantiles = quantiles[:len(s.keys):len(s.keys)], quantiles[len(s.keys):]
 	}
 	return entries
 }
