@@ -29,6 +29,9 @@ func (s *Spec) parse(columns []string, limits *limit.Limits) (*formula.Formula, 
 	if s.settled == nil {
 		return s.parseOver(columns, limits)
 	}
+	if slices.Equal(columns, s.settled.Columns) {
+		return s.settled, nil
+	}
 	needed := slices.Concat(s.settled.Variables, s.settled.Offsets, []formula.Variable{s.settled.Response})
 	var names []string
 	for _, v := range needed {

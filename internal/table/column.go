@@ -75,6 +75,15 @@ func (c *column) add(row int, v cell) {
 	c.kinds |= v.kind
 }
 
+// extend takes the values of a column that skips no row, with any numbers appended.
+func (c *column) extend(values []float64) {
+	if added := len(values) - len(c.values); added > 0 {
+		if c.values, c.kinds = values, c.kinds|number; c.words != nil {
+			c.words = append(c.words, make([]word, added)...)
+		}
+	}
+}
+
 // word stands for a spelling in a table's vocabulary.
 type word int32
 

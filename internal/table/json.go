@@ -1,7 +1,9 @@
 package table
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,10 +31,9 @@ func FromColumns(valid jsontext.Value, pointer string, mostColumns int64) (*Tabl
 			return nil, s.unexpected(t.Pointer(name, -1), "an array with a value for each row")
 		}
 		c.values = make([]float64, 0, s.lengthHint())
-		if c.values = s.plainNumbers(c.values); len(c.values) > 0 {
-			c.kinds = number
-		}
-		for row := len(c.values); s.more(); row++ {
+		for s.more() {
+			c.extend(s.plainNumbers(c.values)) // Each has a comma after it, so another value follows.
+			row := len(c.values)
 			value, err := s.cell(&t.words, depth)
 			if err != nil {
 				return nil, fault.At(t.Pointer(name, row), err)
@@ -56,6 +57,12 @@ func FromRows(valid jsontext.Value, pointer string, mostColumns int64) (*Table, 
 	for ; s.more(); t.rows++ {
 		if err := s.row(t, depth, mostColumns); err != nil {
 			return nil, err
+		}
+		if t.rows == 0 { // Make room for as many rows as could be like the first.
+			rows := min(bytes.Count(valid, []byte("{")), 2*len(valid)/s.at)
+			for _, c := range t.inOrder {
+				c.values = slices.Grow(c.values, rows)
+			}
 		}
 	}
 	return t, nil
@@ -134,8 +141,9 @@ func (s *scanner) vector(nulls Nulls, pointer func() string) ([]float64, error) 
 	if !s.enter('[') {
 		return nil, s.unexpected(pointer(), "an array of numbers")
 	}
-	values := s.plainNumbers(make([]float64, 0, s.lengthHint()))
+	values := make([]float64, 0, s.lengthHint())
 	for s.more() {
+		values = s.plainNumbers(values) // Each has a comma after it, so another value follows.
 		value := math.NaN()
 		switch c := s.peek(); {
 		case startsNumber(c):

@@ -62,12 +62,14 @@ func (s *scanner) number() (value float64, literal []byte) {
 	return value, s.json[start:s.at]
 }
 
-// plainNumbers fills an empty slice, within its capacity, with the short decimals that an array starts with, which mostly leaves little for slower readers.
+// plainNumbers appends, within capacity, the short decimals that come next in an array, which mostly leaves little for slower readers.
 func (s *scanner) plainNumbers(values []float64) []float64 {
-	s.peek()
-	count, next, _ := decimal.Run(values[:cap(values)], s.json, s.at, '.', ',')
+	if !startsNumber(s.peek()) {
+		return values
+	}
+	count, next, _ := decimal.Run(values[len(values):cap(values)], s.json, s.at, '.', ',')
 	s.at = next
-	return values[:count]
+	return values[:len(values)+count]
 }
 
 // text reads the string that peek found. The result lasts until the next call.

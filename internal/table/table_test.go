@@ -167,6 +167,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(`{"a": [1, "x\\", null], "b" : [ true , 12345678901234567890, {"c": [[]]} ]}`))
 	f.Add([]byte(`[{"a": 1.5e3}, {}, {"b": "NA", "a": 2}]`))
 	f.Add([]byte(`[[1, null], [], [-0.25]]`))
+	f.Add([]byte(`{"a": [1, 2e-5, 3, 4.5, "NA", 6, 7, null, 8, 9], "b": ["]", 2, 3, true, 5, 6 , 7, 12345678901234567890, 9, 10]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if !jsontext.Value(text).IsValid() {
 			return
