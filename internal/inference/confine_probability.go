@@ -32,7 +32,7 @@ func (p *Posterior) RegionProbability(ctx context.Context) (Estimate, error) {
 	if p.walls != nil {
 		return p.weigh(ctx, p.walls.standing, p.effort(0))
 	}
-	return probability(ctx, p.sys, p.free, p.inequalities, p.effort(0))
+	return p.probability(ctx, p.inequalities, p.effort(0))
 }
 
 // PriorProbability returns that of the inequalities under the prior, and whether that is proper.
@@ -50,7 +50,7 @@ func (p *Posterior) PriorProbability(ctx context.Context) (e Estimate, proper bo
 	}
 	sys, err := newSystem(ctx, &prior, p.sys.pins)
 	if err == nil {
-		e, err = probability(ctx, sys, nil, p.inequalities, p.effort(1))
+		e, err = vetted(ellipticalProbability(ctx, sys, p.inequalities, p.effort(1)))
 	}
 	return e, true, err
 }
@@ -107,19 +107,38 @@ func (p *Posterior) weigh(ctx context.Context, sources []Constraint, effort trun
 	if err != nil || in.Clash != nil || in.Tight != nil {
 		return Estimate{Log: math.Inf(-1)}, err
 	}
-	return probability(ctx, p.sys, p.free, in, effort)
+	return p.probability(ctx, in, effort)
 }
 
-// probability returns that of a region. free is the system's posterior, which an elliptical one need not supply.
-func probability(ctx context.Context, s *system, free law, in *inequalities, effort truncated.Effort) (e Estimate, err error) {
-	if s.isElliptical() {
-		e, err = ellipticalProbability(ctx, s, in, effort)
-	} else if e, err = countDraws(ctx, newRejection(free, s, in), effort); err == nil && e.RelError > effort.RelError {
-		var other Estimate
-		if other, err = chibProbability(ctx, s, in, effort); other.RelError < e.RelError {
-			e = other
-		}
+// probability returns that of a region, under the posterior without inequalities.
+func (p *Posterior) probability(ctx context.Context, in *inequalities, effort truncated.Effort) (Estimate, error) {
+	if p.sys.isElliptical() {
+		return vetted(ellipticalProbability(ctx, p.sys, in, effort))
 	}
+	r := newRejection(p.free, p.sys, in)
+	hits, _, err := r.newSampler(0).trial(ctx, random.New(effort.Seed, streamPilot), tile)
+	if err != nil {
+		return vetted(outOfReach, err)
+	}
+	first := func() (Estimate, error) { return vetted(countDraws(ctx, r, effort)) }
+	second := func() (Estimate, error) { return vetted(p.chibProbability(ctx, in, effort)) }
+	enough := effort.RelError
+	if hits == 0 { // A count is then a last resort.
+		first, second, enough = second, first, 0.2
+	}
+	e, err := first()
+	if err != nil || e.RelError <= enough {
+		return e, err
+	}
+	other, err := second()
+	if other.RelError < e.RelError {
+		e = other
+	}
+	return e, err
+}
+
+// vetted puts out of reach an estimate that is too rough, or whose simulation was refused.
+func vetted(e Estimate, err error) (Estimate, error) {
 	if _, improper := errors.AsType[*fault.Error](err); improper || err == nil && !(e.RelError < 0.5) {
 		return outOfReach, nil
 	}

@@ -224,9 +224,21 @@ func TestSamplersAgreeInAwkwardRegions(t *testing.T) {
 			estimate, err := p.RegionProbability(t.Context())
 			require.NoError(t, err)
 			require.Less(t, estimate.RelError, 0.05, "the probability's error")
-			other, err := chibProbability(t.Context(), p.sys, p.inequalities, p.effort(3))
+			other, err := byChib(t, p, p.effort(3))
 			require.NoError(t, err)
 			requireSameEstimate(t, estimate, other, "Chib's")
 		})
 	}
+}
+
+// byChib weighs the region by Chib's identity, even where the posterior has a closed form.
+func byChib(t *testing.T, p *Posterior, effort truncated.Effort) (Estimate, error) {
+	t.Helper()
+	general := *p
+	if _, ok := p.free.(weighable); !ok {
+		var err error
+		general.free, err = newGibbs(t.Context(), p.sys)
+		require.NoError(t, err)
+	}
+	return general.chibProbability(t.Context(), p.inequalities, effort)
 }

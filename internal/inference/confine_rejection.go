@@ -37,8 +37,9 @@ func newRejection(source law, s *system, in *inequalities) *rejection {
 func (r *rejection) cost() float64 {
 	k := float64(len(r.sys.names))
 	testing := float64(r.inequalities) * (1 + 0.05*k)
-	if r.markov {
-		return testing + r.sys.sweepCost()
+	if g, ok := r.source.(*gibbs); ok {
+		_, sweep := g.whitened.usualSweep()
+		return testing + sweep
 	}
 	return testing + 40 + k*(8+0.06*k)
 }

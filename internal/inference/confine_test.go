@@ -64,7 +64,7 @@ func TestConfinedPosteriorsMatchBruteForce(t *testing.T) {
 				want := Estimate{Log: math.Log(probability), RelError: 1e-6} // the grid's
 				for label, estimate := range map[string]func() (Estimate, error){
 					"chosen": func() (Estimate, error) { return p.RegionProbability(t.Context()) },
-					"Chib's": func() (Estimate, error) { return chibProbability(t.Context(), p.sys, p.inequalities, p.effort(0)) },
+					"Chib's": func() (Estimate, error) { return byChib(t, p, p.effort(0)) },
 				} {
 					e, err := estimate()
 					require.NoError(t, err)
@@ -100,7 +100,7 @@ func TestAConeOfManyWallsLeavesSigmaAlone(t *testing.T) {
 	require.NoError(t, err)
 	require.Less(t, e.RelError, 0.05)
 	requireSameEstimate(t, want, e, "chosen")
-	e, err = chibProbability(t.Context(), p.sys, p.inequalities, p.effort(0))
+	e, err = byChib(t, p, p.effort(0))
 	require.NoError(t, err)
 	require.Less(t, e.RelError, 0.05)
 	requireSameEstimate(t, want, e, "Chib's")

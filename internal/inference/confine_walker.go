@@ -127,9 +127,8 @@ func (st *stance) solve(change []float64) error {
 func (w *walker) cost() float64 {
 	st := w.stances[0]
 	flipping := float64(len(st.flips)) * (300 + 5*float64(st.rows.Rows))
-	const settling = 100 // rows, with which a σ is nearly always within scanReach
-	if st.grams.Rows > 0 && !slices.ContainsFunc(w.sys.blocks, func(b block) bool { return b.count < settling }) {
-		return overheadCost(len(w.sys.blocks)) + 0.5*float64(len(st.grams.Data)) + st.walk.Cost() + flipping
+	if scans, cost := st.usualSweep(); scans > 0 {
+		return cost + float64(scans)*st.walk.Cost() + flipping
 	}
 	return st.cost + float64(w.sweeps)*st.walk.Cost() + flipping
 }
@@ -139,6 +138,7 @@ func (w *walker) newChain(chain, steps int) *walkerChain {
 	for _, st := range w.stances {
 		c.states, c.positions = append(c.states, st.newConditional()), append(c.positions, st.walk.NewPosition())
 	}
+	c.states[c.at].measure()
 	d := w.stances[0].walk.Dims
 	c.scales, c.normal = slices.Clone(w.modes[c.at].sigmas), truncated.Normal{Offset: make([]float64, d), Columns: kernel.NewMatrix(d, d)}
 	return c
@@ -182,12 +182,18 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 	k, free := c.sys.k, c.sys.k-walk.Dims
 	copy(position.Y, state.theta[free:k])
 	walk.Locate(position)
-	if state.grams.Rows > 0 && state.weigh(c.scales) <= scanReach {
-		c.scan(rng, state, walk, position)
-	} else {
+	scans := state.scans(c.scales)
+	for range scans {
+		state.scan(func(j int, precision, slope float64) float64 {
+			if j < free {
+				return normalStep(precision, slope, rng.Normal())
+			}
+			return walk.Step(rng, position, j-free, precision, slope)
+		})
+	}
+	if scans == 0 {
 		c.sweep(rng, state, walk, position)
 	}
-	state.sumSquares()
 	if flips := c.stances[c.at].flips; len(flips) > 0 {
 		state.flip(rng, flips, c.scales, func(theta, axis []float64) (lo, hi float64) {
 			copy(position.Y, theta[free:k])
@@ -204,22 +210,6 @@ func (c *walkerChain) advance(ctx context.Context, rng *random.Stream) (*conditi
 		}
 	}
 	return state, ctx.Err()
-}
-
-// scan draws each element of θ given the others, with no factorisation. It is for
-// scales so near the stance's that the free coordinates are all but independent of the rest.
-func (c *walkerChain) scan(rng *random.Stream, state *conditional, walk *truncated.Walk, position *truncated.Position) {
-	k, free := c.sys.k, c.sys.k-walk.Dims
-	kernel.Combine(state.factor.Data, state.grams, state.weights)
-	state.theta[k] = -1
-	for j := range k {
-		row := state.factor.Row(j)
-		if slope := -kernel.Dot(row, state.theta); j < free {
-			state.theta[j] += slope/row[j] + rng.Normal()/math.Sqrt(row[j])
-		} else {
-			state.theta[j] += walk.Step(rng, position, j-free, row[j], slope)
-		}
-	}
 }
 
 // sweep walks with the free coordinates integrated out, and then draws those.
@@ -246,6 +236,7 @@ func (c *walkerChain) sweep(rng *random.Stream, state *conditional, walk *trunca
 		state.theta[j] = row[k] + rng.Normal() - kernel.Dot(row[free:k], position.Y)
 	}
 	kernel.SolveUpper(state.factor, state.theta[:free])
+	state.measure()
 }
 
 // jump proposes the scales of another mode, and the point that has the same θ in that mode's stance.
@@ -260,8 +251,7 @@ func (c *walkerChain) jump(rng *random.Stream) {
 	if !walk.Locate(c.positions[to]) {
 		return
 	}
-	here.sumSquares()
-	there.sumSquares()
+	there.measure()
 	if there.logJoint(scales)-here.logJoint(c.scales) > -rng.Exponential() {
 		c.at, c.scales = to, scales
 	}
@@ -278,5 +268,7 @@ func (c *walkerChain) changeStance(to int) error {
 		offset[i] = old.centre[i] - st.centre[i] + kernel.Dot(old.root.Row(i), c.states[c.at].theta[:k])
 	}
 	c.at = to
-	return st.solve(offset)
+	err := st.solve(offset)
+	c.states[to].measure()
+	return err
 }

@@ -11,11 +11,14 @@ import (
 	"credence/internal/inference/truncated"
 )
 
+// weighable is a law that knows, or can estimate, the integral of its scales' density with β integrated out.
+type weighable interface {
+	mass(context.Context, truncated.Effort) (Estimate, error)
+}
+
 // Evidence returns LogEvidence, and estimates it where only simulation can.
 func (p *Posterior) Evidence(ctx context.Context) (float64, error) {
-	simulated, ok := p.free.(interface {
-		mass(context.Context, truncated.Effort) (Estimate, error)
-	})
+	simulated, ok := p.free.(weighable)
 	if !ok || !math.IsNaN(p.LogEvidence) || !p.sys.hasProperPrior() {
 		return p.LogEvidence, nil
 	}
@@ -26,10 +29,21 @@ func (p *Posterior) Evidence(ctx context.Context) (float64, error) {
 	return p.sys.logConstant + e.Log, err
 }
 
-// mass integrates the density of the log scales, with β integrated out, by bridge sampling between a
-// chain and an imitation of its earlier part. The chain doubles until the error or the cost is reached.
+// mass keeps its first estimate, since the evidence and each rare region need it.
 func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, error) {
-	const shortest, longest = 256, 1 << 14
+	if known := g.knownMass.Load(); known != nil {
+		return *known, nil
+	}
+	e, err := g.bridgeMass(ctx, effort)
+	if err == nil {
+		g.knownMass.Store(&e)
+	}
+	return e, err
+}
+
+// bridgeMass samples between a chain and an imitation of its earlier part. The chain doubles until the error or the cost is reached.
+func (g *gibbs) bridgeMass(ctx context.Context, effort truncated.Effort) (Estimate, error) {
+	const shortest, longest, fewest = 256, 1 << 14, 32
 	rng, chain, state := random.New(effort.Seed), g.newChain(0), g.whitened.newConditional()
 	if len(g.sys.blocks) == 0 {
 		return Estimate{Log: state.logMarginal(nil)}, nil
@@ -38,29 +52,39 @@ func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, er
 		return outOfReach, err
 	}
 	seen := newTally(g.sys, g.modes)
-	run := func(count int, visit func()) error {
+	run := func(count int) error {
 		for range count {
 			if err := chain.advance(ctx, rng); err != nil {
 				return err
 			}
 			seen.add(chain.state, chain.scales)
-			visit()
 		}
 		return nil
 	}
-	if err := run(shortest, func() {}); err != nil {
+	if err := run(shortest); err != nil {
 		return outOfReach, err
+	}
+	// Where densities are dear, sweeps between them make each worth more, and a few may do.
+	_, sweep := g.whitened.usualSweep()
+	dear, stride := 2*shortest*g.whitened.cost > effort.Cost, 1
+	if dear {
+		stride = int(min(1+g.whitened.cost/sweep/4, shortest/fewest))
 	}
 	for count := shortest; ; count *= 2 {
 		q, proposal := seen.imitation(), make([]float64, len(chain.scales))
 		logRatio := func(sigmas []float64) float64 { return state.logMarginal(sigmas) - q.logDensity(sigmas) }
 		var atChain, atProposals []float64
-		err := run(count, func() {
+		for len(atChain) < count {
+			if err := run(stride); err != nil {
+				return outOfReach, err
+			}
 			q.draw(rng, proposal)
 			atChain, atProposals = append(atChain, logRatio(chain.scales)), append(atProposals, logRatio(proposal))
-		})
-		if err != nil {
-			return outOfReach, err
+			if dear && len(atChain)%fewest == 0 {
+				if e := bridge(atChain, atProposals); e.RelError <= effort.RelError {
+					return e, nil
+				}
+			}
 		}
 		// All the rounds, with one more, would take 4·count steps, each of three sweeps and two densities.
 		e, cost := bridge(atChain, atProposals), 4*float64(count)*(3*g.whitened.cost+2*q.cost())

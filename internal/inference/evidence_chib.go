@@ -17,10 +17,10 @@ import (
 //
 // The first factor is a normal probability, and p(σ*) is known but for its integral.
 // The last is the mean of σ's conditional density over a chain.
-func chibProbability(ctx context.Context, s *system, in *inequalities, effort truncated.Effort) (Estimate, error) {
+func (p *Posterior) chibProbability(ctx context.Context, in *inequalities, effort truncated.Effort) (Estimate, error) {
+	s := p.sys
 	effort.RelError, effort.Cost = effort.RelError/math.Sqrt(3), effort.Cost/3
-	free, err := newGibbs(ctx, s)
-	if err != nil {
+	if err := s.checkDrawable(); err != nil {
 		return outOfReach, err
 	}
 	modes, err := findConfinedModes(ctx, s, in)
@@ -30,7 +30,7 @@ func chibProbability(ctx context.Context, s *system, in *inequalities, effort tr
 	within := newWalker(s, modes, truncated.Rounded)
 	star := modes.modes[0]
 	given, err1 := truncated.Probability(ctx, star.centre, truncated.Known(1), effort)
-	mass, err2 := free.mass(ctx, effort)
+	mass, err2 := p.free.(weighable).mass(ctx, p.effort(3))
 	atStar, err3 := within.ordinate(ctx, star.sigmas, effort)
 	return Estimate{
 		Log:      given.Log + s.logMarginal(star.frame) - mass.Log - atStar.Log,

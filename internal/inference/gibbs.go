@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"credence/internal/inference/dist"
 	"credence/internal/inference/kernel"
@@ -26,24 +27,18 @@ type gibbs struct {
 	wideFlips []flip         // the others, which each cost a factorisation
 	transform *kernel.Affine // from θ and the parts' coefficients to β
 	collapsed *collapsed     // a quicker sampler, if there is one
+	knownMass atomic.Pointer[Estimate]
 }
 
 func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
 	if err := s.checkDrawable(); err != nil {
 		return nil, err
 	}
-	own := s.ownScales()
-	w := s.whitenAt(own)
-	modes, flips, err := findModes(ctx, s, w.newConditional().expect)
+	modes, flips, err := findModes(ctx, s, s.whitenAt(s.roughScales()).newConditional().expect)
 	if err != nil {
 		return nil, err
 	}
-	for i, sigma := range modes[0].sigmas {
-		if math.Abs(math.Log(sigma/own[i])) > 3 {
-			w = s.whitenAt(modes[0].sigmas)
-			break
-		}
-	}
+	w := s.whitenAt(modes[0].sigmas)
 	g := &gibbs{sys: s, whitened: w, modes: modes, transform: w.toCoefficients(s)}
 	if len(w.parts) == 0 {
 		g.flips = w.withAxes(flips, w.flipAxes(flips, modes[0].sigmas))
@@ -60,6 +55,19 @@ func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
 		}
 	}
 	return g, nil
+}
+
+// roughScales are the blocks' own. That of a block which fits itself exactly is one
+// residual's worth, and may be tiny by chance, so it is raised to the median.
+func (s *system) roughScales() []float64 {
+	own := s.ownScales()
+	sorted := slices.Sorted(slices.Values(own))
+	for g, b := range s.blocks {
+		if b.Residual == 0 {
+			own[g] = max(own[g], sorted[(len(own)-1)/2])
+		}
+	}
+	return own
 }
 
 func (*gibbs) marginal(Quantity) dist.Continuous { return nil }
@@ -151,7 +159,14 @@ func (c *gibbsChain) sweep(ctx context.Context, rng *random.Stream, z []float64)
 	if jumps {
 		c.jump(rng)
 	}
-	if jumps || !c.state.scan(c.scales, z) {
+	if scans := c.state.scans(c.scales); scans > 0 && !jumps {
+		for i := range scans {
+			if i > 0 {
+				rng.Normals(z)
+			}
+			c.state.scan(func(j int, precision, slope float64) float64 { return normalStep(precision, slope, z[j]) })
+		}
+	} else {
 		if len(c.scales) > 0 {
 			c.state.given(c.scales)
 		}

@@ -18,9 +18,6 @@ type arrow struct {
 	cost  float64 // of a sweep, roughly in nanoseconds
 }
 
-// sweepCost is roughly the nanoseconds that a sweep takes without inequalities.
-func (s *system) sweepCost() float64 { return s.cheapestArrow().cost }
-
 // cheapestArrow tries as the core the columns that over 1, 2, 4… blocks touch, and all of them.
 func (s *system) cheapestArrow() arrow {
 	var touched [][]int
@@ -184,6 +181,9 @@ func (s *system) whitenAt(sigmas []float64) *whitened {
 		linear.AddRows(r, p.rest(work), 1)
 	}
 	w := newWhitened(core, newFrame(sigmas, r))
+	if len(a.parts) == 0 {
+		a.cost = w.cost
+	}
 	w.arrow = a
 	for _, p := range a.parts {
 		overCore := p.rows.Slice(0, p.rows.Rows, len(p.columns), p.rows.Cols)

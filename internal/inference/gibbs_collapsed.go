@@ -44,13 +44,13 @@ func newCollapsed(g *gibbs, leastAcceptance float64) *collapsed {
 		sigma := g.modes[0].sigmas[i]
 		c.shapes, c.priors = append(c.shapes, (prior.Nu+b.count)/2), append(c.priors, prior.Squares/sigma/sigma)
 	}
-	w, rng := s.whitenAt(g.modes[0].sigmas).widened(c.shapes), random.New(0, streamPilot)
+	w, rng := g.whitened.widened(c.shapes), random.New(0, streamPilot)
 	c.gibbs = &gibbs{sys: s, whitened: w, modes: g.modes, transform: w.toCoefficients(s)}
 	for i := range w.ends {
 		from, to := w.span(i)
 		c.residuals = append(c.residuals, kernel.NewAffine(w.rows.Slice(from, to, 0, s.k), floats.ScaleTo(make([]float64, to-from), -1, w.columns.Row(s.k)[from:to])))
 		if i < len(c.shapes) {
-			c.nu = min(c.nu, 1e9, (2*c.shapes[i]-float64(s.blocks[i].Rank))/min(w.largestShare(i, rng), 1))
+			c.nu = min(c.nu, 1e9, (2*c.shapes[i]-float64(s.blocks[i].Rank))/w.scanPlan().shares[i])
 		}
 	}
 	pilot := c.newChain(0)
@@ -81,24 +81,6 @@ func (w *whitened) widened(shapes []float64) *whitened {
 	wide := newWhitened(w.sys, f)
 	wide.arrow = w.arrow
 	return wide
-}
-
-// largestShare estimates, by power iteration, a block's greatest part of the precision in any direction, and so in the tails.
-func (w *whitened) largestShare(block int, rng *random.Stream) (share float64) {
-	const steps = 12
-	k := w.sys.k
-	from, to := w.span(block)
-	direction, image := make([]float64, k), make([]float64, to-from)
-	rng.Normals(direction)
-	for range steps {
-		kernel.Combine(image, w.columns.Slice(0, k, from, to), direction)
-		kernel.Combine(direction, w.rows.Slice(from, to, 0, k), image)
-		if share = kernel.Norm(direction); share == 0 {
-			break
-		}
-		floats.Scale(1/share, direction)
-	}
-	return share
 }
 
 type collapsedChain struct {
@@ -142,6 +124,7 @@ func (c *collapsedChain) Fill(ctx context.Context, rng *random.Stream, dst kerne
 		for j := range k {
 			c.sweeper.state.theta[j] = c.thetas.At(j, count-1)
 		}
+		c.sweeper.state.measure()
 		c.transform.Apply(dst.Slice(0, coefficients, from, from+count), c.thetas.Slice(0, k, 0, count), nil)
 	}
 	return dst.Cols, nil

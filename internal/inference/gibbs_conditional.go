@@ -2,6 +2,7 @@ package inference
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,14 +11,10 @@ import (
 	"credence/internal/inference/random"
 )
 
-const (
-	// Gram matrices square the condition number. In a frame near the posterior
-	// that number is at most the spread of the relative weights, so with weights
-	// within this factor of 1 they lose nothing that a draw could show.
-	gramReach = 1e4
-	// Within this factor, no coordinates of θ have a correlation over 1/3 with the others.
-	scanReach = 1.4
-)
+// Gram matrices square the condition number. In a frame near the posterior
+// that number is at most the spread of the relative weights, so with weights
+// within this factor of 1 they lose nothing that a draw could show.
+const gramReach = 1e4
 
 // conditional is the normal distribution of θ given the scales, and the space to work it out in.
 // Its cost does not depend on the number of observations.
@@ -26,10 +23,13 @@ type conditional struct {
 	// factor is [U | Uθ̂], where UᵀU is the precision and θ̂ the mean.
 	factor    kernel.Matrix
 	weights   []float64 // of each block, relative to the frame's
+	moderate  []float64 // the part of each that needs no rotations
 	theta     []float64 // a point, then −1
 	residuals []float64
 	squares   []float64 // of each block's residuals at theta, in the frame's units
 	row       []float64
+	repeated  []float64
+	chunk     kernel.Matrix
 	zeros     []float64
 	gammas    kernel.Matrix // drawn ahead for each conjugate block, which is quicker,
 	spent     int           // and how many of each are used
@@ -45,6 +45,10 @@ func (w *whitened) newConditional() *conditional {
 		weights: make([]float64, len(w.ends)), squares: make([]float64, len(w.ends)), residuals: make([]float64, w.rows.Rows),
 	}
 	c.weights[len(w.ends)-1], c.row = 1, make([]float64, k+1)
+	c.moderate, c.repeated = make([]float64, len(w.ends)), make([]float64, w.rows.Rows)
+	if w.reflects {
+		c.chunk = kernel.NewMatrix(k+1, kernel.ChunkRows)
+	}
 	for _, p := range w.parts {
 		c.works, c.values = append(c.works, p.rows.Clone()), append(c.values, make([]float64, len(p.columns))...)
 	}
@@ -65,20 +69,52 @@ func (c *conditional) weigh(sigmas []float64) (reach float64) {
 	return max(math.Float64frombits(most), 1/math.Float64frombits(least))
 }
 
-// given factors the distribution at the given scales.
+// byRow repeats a value of each block for each of its rows. The result lasts until the next call.
+func (c *conditional) byRow(values []float64) []float64 {
+	from := 0
+	for g, to := range c.ends {
+		for i, v := 0, values[g]; i < to-from; i++ {
+			c.repeated[from+i] = v
+		}
+		from = to
+	}
+	return c.repeated
+}
+
+// given factors the distribution at the given scales. Rotations bear any weights, but are slow,
+// so they take only what the quicker ways cannot: the excess of a heavy block, or all where one is light.
 func (c *conditional) given(sigmas []float64) {
 	near := c.weigh(sigmas) <= gramReach
 	for i := range c.parts {
 		c.parts[i].factor(c.works[i], c.weights)
 	}
-	if c.sys.k > 0 && (c.grams.Rows == 0 || !near || !c.factorGrams()) {
-		c.factorRows()
+	if c.sys.k == 0 {
+		return
+	}
+	quick := near || len(c.parts) == 0 && slices.Min(c.weights) >= 1/gramReach
+	for g, weight := range c.weights {
+		c.moderate[g] = min(weight, gramReach)
+	}
+	switch {
+	case quick && c.grams.Rows > 0 && c.factorGrams():
+	case quick && c.reflects:
+		c.factorColumns()
+		c.rotateParts()
+	default:
+		clear(c.factor.Data)
+		clear(c.moderate)
+		c.rotateParts()
+	}
+	for g, weight := range c.weights {
+		if excess := weight - c.moderate[g]; excess != 0 {
+			c.rotate(c.rowsOf(g), math.Sqrt(excess))
+		}
 	}
 }
 
 func (c *conditional) factorGrams() (ok bool) {
 	k := c.sys.k
-	kernel.Combine(c.factor.Data, c.grams, c.weights)
+	kernel.Combine(c.factor.Data, c.grams, c.moderate)
 	for at := range c.parts {
 		rest := c.parts[at].rest(c.works[at])
 		for i := range rest.Rows {
@@ -91,19 +127,31 @@ func (c *conditional) factorGrams() (ok bool) {
 	return kernel.Cholesky(c.factor.Slice(0, k, 0, k+1))
 }
 
-func (c *conditional) factorRows() {
+func (c *conditional) factorColumns() {
 	clear(c.factor.Data)
-	triangle := c.factor.Slice(0, c.sys.k, 0, c.sys.k+1)
-	add := func(rows kernel.Matrix, weight float64) {
-		for i := range rows.Rows {
-			kernel.AddRow(triangle, floats.ScaleTo(c.row, weight, rows.Row(i)))
+	roots := c.byRow(c.moderate)
+	for i, weight := range roots {
+		roots[i] = math.Sqrt(weight)
+	}
+	for from := 0; from < len(roots); from += kernel.ChunkRows {
+		chunk := c.chunk.Slice(0, c.chunk.Rows, 0, min(kernel.ChunkRows, len(roots)-from))
+		for j := range chunk.Rows {
+			kernel.Multiply(chunk.Row(j), roots[from:][:chunk.Cols], c.columns.Row(j)[from:])
 		}
+		kernel.Absorb(c.factor, chunk)
 	}
-	for g, weight := range c.weights {
-		add(c.rowsOf(g), math.Sqrt(weight))
+}
+
+func (c *conditional) rotate(rows kernel.Matrix, weight float64) {
+	triangle := c.factor.Slice(0, c.sys.k, 0, c.sys.k+1)
+	for i := range rows.Rows {
+		kernel.AddRow(triangle, floats.ScaleTo(c.row, weight, rows.Row(i)))
 	}
+}
+
+func (c *conditional) rotateParts() {
 	for i := range c.parts {
-		add(c.parts[i].rest(c.works[i]), 1)
+		c.rotate(c.parts[i].rest(c.works[i]), 1)
 	}
 }
 
@@ -114,7 +162,7 @@ func (c *conditional) moveTo(z []float64) {
 		c.theta[j] = c.factor.At(j, k) + z[j]
 	}
 	kernel.SolveUpper(c.factor, c.theta[:k])
-	c.sumSquares()
+	c.measure()
 	values, z := c.values, z[k:]
 	for i := range c.parts {
 		p := &c.parts[i]
@@ -125,22 +173,15 @@ func (c *conditional) moveTo(z []float64) {
 	}
 }
 
-// scan draws each coordinate of theta given the others, if the scales are so near the frame's that those are
-// all but independent. That spares a factorisation. The choice rests on the scales alone, so it is a valid Gibbs step.
-func (c *conditional) scan(sigmas, z []float64) (done bool) {
-	if c.grams.Rows == 0 || len(c.parts) > 0 || !(c.weigh(sigmas) <= scanReach) {
-		return false
-	}
-	kernel.Combine(c.factor.Data, c.grams, c.weights)
-	kernel.GaussSeidel(c.factor, c.theta[:c.sys.k], z)
-	c.sumSquares()
-	return true
-}
-
-// sumSquares sums the core's residuals at theta.
-func (c *conditional) sumSquares() {
+// measure finds the core's residuals at theta, and sums them.
+func (c *conditional) measure() {
 	c.theta[c.sys.k] = -1
 	kernel.Combine(c.residuals, c.columns, c.theta)
+	c.sumSquares()
+}
+
+// sumSquares sums each block's residuals as they stand.
+func (c *conditional) sumSquares() {
 	from := 0
 	for g, to := range c.ends {
 		sum := 0.0

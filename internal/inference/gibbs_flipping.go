@@ -50,7 +50,7 @@ func (c *conditional) flip(rng *random.Stream, flips []flip, sigmas []float64, w
 			weights[g] = c.weights[g]
 		}
 	}
-	c.sumSquares()
+	c.measure()
 }
 
 // gainInPart is the log likelihood ratio of new weights given the core, with the flip's part integrated out.

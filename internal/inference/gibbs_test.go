@@ -223,17 +223,79 @@ func TestScanKeepsTheConditional(t *testing.T) {
 	own := s.ownScales()
 	c, sigmas := s.whitenAt(own).newConditional(), []float64{own[0] * 1.17, own[1] / 1.17}
 	want, rng := solveAt(m, sigmas, 1), random.New(1)
+	c.measure()
 	z, products := make([]float64, 2), make([]float64, 200_000)
 	for i := range products {
 		rng.Normals(z)
-		require.True(t, c.scan(sigmas, z))
+		require.Equal(t, 1, c.scans(sigmas))
+		c.scan(func(j int, precision, slope float64) float64 { return normalStep(precision, slope, z[j]) })
 		products[i] = 1
 		for j := range z {
 			products[i] *= c.centre[j] + kernel.Dot(c.root.Row(j), c.theta) - want.mean.AtVec(j)
 		}
 	}
 	requireMean(t, want.covariance.At(0, 1), products, "covariance")
-	assert.False(t, c.scan([]float64{2 * own[0], own[1]}, z))
+	assert.NotEqual(t, 1, c.scans([]float64{own[0] / 2, own[1]}))
+}
+
+// Each way to factor is held to the oracle: Gram matrices, reflections, rotations, and a heavy block rotated into either of the first.
+func TestEveryFactorisationAgrees(t *testing.T) {
+	m := regression(30, 12, 25)
+	s := fit(t, m, Options{}).sys
+	own := s.ownScales()
+	for _, reflects := range []bool{false, true} {
+		w := s.whitenAt(own)
+		require.NotZero(t, w.grams.Rows)
+		if w.reflects = reflects; reflects {
+			w.grams = kernel.Matrix{}
+		}
+		c := w.newConditional()
+		for _, factor := range []float64{2, 1e-3, 1e3} {
+			sigmas := slices.Clone(own)
+			sigmas[1] *= factor
+			c.logMarginal(sigmas)
+			want := solveAt(m, sigmas, 1)
+			for j := range s.k {
+				assert.InDelta(t, want.mean.AtVec(j), c.centre[j]+kernel.Dot(c.root.Row(j), c.theta), 1e-6*math.Sqrt(want.covariance.At(j, j)))
+			}
+			assert.InEpsilon(t, s.logMarginal(s.frameAt(sigmas)), c.logMarginal(sigmas), 1e-10)
+		}
+	}
+}
+
+// Groups of three rows have weights far from the frame's, but too small a share for that to matter.
+func TestScansOfSmallGroupsMatchWholeDraws(t *testing.T) {
+	long(t)
+	m := regression(3, 2, 200)
+	p := fit(t, m, Options{Gibbs: true})
+	chain, rng, scans := p.law.(*gibbs).newChain(0), random.New(1), 0
+	for range 100 {
+		require.NoError(t, chain.advance(t.Context(), rng))
+		if chain.state.scans(chain.scales) > 0 {
+			scans++
+		}
+	}
+	require.Greater(t, scans, 90)
+	// The σ's integrate out in closed form, which leaves a grid over the two coefficients.
+	beta, _ := p.Estimate()
+	var logs, above []float64
+	for u := -0.395; u < 0.4; u += 0.01 {
+		for v := -0.395; v < 0.4; v += 0.01 {
+			at := []float64{beta[0] + u, beta[1] + v, -1}
+			log := -2 * floats.Dot(at[:2], at[:2])
+			for _, g := range m.Groups {
+				squares := 4.0
+				for i := range g.Data.Rows {
+					squares += math.Pow(floats.Dot(at, g.Data.Row(i)), 2)
+				}
+				log -= 3.5 * math.Log(squares)
+			}
+			if logs = append(logs, log); u > 0.04 {
+				above = append(above, log)
+			}
+		}
+	}
+	requireMean(t, -math.Expm1(floats.LogSumExp(above)-floats.LogSumExp(logs)), below(beta[0]+0.04, drawsOf(t, p, 1, 10_000).Row(0)), "share")
 }
 
 // stores returns y ~ g + x + g:z, with a noise group for each level of g, in which the priors link two levels.

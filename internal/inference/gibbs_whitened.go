@@ -1,6 +1,8 @@
 package inference
 
 import (
+	"sync"
+
 	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/inference/kernel"
@@ -16,25 +18,30 @@ type whitened struct {
 	sys *system
 	frame
 	arrow
-	rows    kernel.Matrix // every block's, in turn
-	columns kernel.Matrix // the same, transposed
-	ends    []int         // where each block's rows end
-	grams   kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if rotating the rows is cheaper
+	rows     kernel.Matrix // every block's, in turn
+	columns  kernel.Matrix // the same, transposed
+	ends     []int         // where each block's rows end
+	grams    kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if the rows are cheaper to factor
+	reflects bool          // rows too many for that are factored by reflections, unless they are sparse
+	scanPlan func() *scanPlan
 }
 
 func newWhitened(s *system, f frame) *whitened {
 	w := &whitened{sys: s, frame: f}
 	weighted, ends := s.weightedRows(f.sigmas)
 	w.rows, w.ends = w.whiten(weighted), ends
-	w.columns = w.rows.Transpose()
+	w.columns, w.scanPlan = w.rows.Transpose(), sync.OnceValue(w.newScanPlan)
 
 	// A whitened row's zeros are the rotations that it is spared.
 	k, size := float64(s.k), s.k*(s.k+1)
 	rotations := floats.Count(func(v float64) bool { return v != 0 }, w.columns.Data[:s.k*w.rows.Rows])
 	byRows, byGrams := float64(w.rows.Rows)*(20+k)+float64(rotations)*rotationCost(k), gramCost(s.k, len(s.blocks))
+	if byReflections := k * (100 + float64(w.rows.Rows)*(1+0.1*k)); byReflections < byRows {
+		byRows, w.reflects = byReflections, true
+	}
 	w.cost = overheadCost(len(s.blocks)) + 0.1*k*float64(w.rows.Rows) + byRows
 	if size > 0 && len(w.ends)*size <= mostGramValues && byGrams < byRows {
-		w.cost += byGrams - byRows
+		w.cost, w.reflects = w.cost+byGrams-byRows, false
 		w.grams = kernel.NewMatrix(len(w.ends), min(padded(size), size+s.k+1))
 		for g := range w.ends {
 			from, to := w.span(g)

@@ -13,6 +13,7 @@ import (
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 	"credence/internal/inference/random"
+	"credence/internal/inference/truncated"
 )
 
 // mixture is the posterior under one unknown σ when some rows, such as absolute
@@ -29,6 +30,7 @@ type mixture struct {
 	root      kernel.Matrix
 	axes      []axis
 	scale     *tabulatedScale
+	logMass   float64
 	transform func() *kernel.Affine
 	near, far func() conditionals // over σ's density, and over its far tails too
 }
@@ -52,25 +54,25 @@ func newMixture(ctx context.Context, s *system) (m *mixture, logEvidence float64
 	// The basis is most accurate near the σ at which it is made, so follow the mode if it proves far off.
 	unit := s.blocks[0].ownScale()
 	for range 5 {
-		if m, logEvidence, err = mixtureAround(ctx, s, unit); err != nil {
+		if m, err = mixtureAround(ctx, s, unit); err != nil {
 			return nil, 0, err
 		}
 		if unit = m.scale.typical(); math.Abs(math.Log(unit/m.scale.unit)) < 6 {
 			break
 		}
 	}
-	return m, logEvidence, ctx.Err()
+	return m, s.logConstant + m.logMass, ctx.Err()
 }
 
-func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, float64, error) {
+func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, error) {
 	b, k := &s.blocks[0], s.k
 	rows, ends := s.weightedRows([]float64{unit})
 	q, r, err := linear.Orthonormalise(ctx, rows)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	if sum := floats.Sum(r.Data) + floats.Sum(q.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
-		return nil, 0, errOutOfRange
+		return nil, errOutOfRange
 	}
 	f := newFrame(nil, r)
 	for i := range q.Rows {
@@ -79,7 +81,7 @@ func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, floa
 	data, fixed := q.Slice(0, ends[0], 0, k+1), q.Slice(ends[0], q.Rows, 0, k+1)
 	directions, angles, err := linear.Diagonalise(ctx, data.Slice(0, data.Rows, 0, k), fixed.Slice(0, fixed.Rows, 0, k))
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	m := &mixture{sys: s, centre: s.pins.Solution(f.centre), axes: make([]axis, k)}
 	m.root = s.pins.Lift(kernel.Product(f.root, directions.Transpose()))
@@ -126,9 +128,14 @@ func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, floa
 		return -b.count*u - (misfit+logDet+math.Log(det))/2
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return m, s.logConstant - f.logDet - fixedSquares/2 - b.count*math.Log(unit) + m.scale.LogMass, nil
+	m.logMass = m.scale.LogMass - f.logDet - fixedSquares/2 - b.count*math.Log(unit)
+	return m, nil
+}
+
+func (m *mixture) mass(context.Context, truncated.Effort) (Estimate, error) {
+	return Estimate{Log: m.logMass}, nil
 }
 
 // residualsAlong resolves y, for rows [X y], along Xv for each direction v, and

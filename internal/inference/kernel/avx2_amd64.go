@@ -11,6 +11,9 @@ var vectorised = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 func dotAVX2(x, y []float64) float64
 
 //go:noescape
+func weightedDotsAVX2(x, y, w []float64) (squares, products float64)
+
+//go:noescape
 func axpyAVX2(a float64, x, y []float64)
 
 //go:noescape

@@ -5,6 +5,7 @@ package kernel
 var vectorised = false
 
 func dotAVX2(_, _ []float64) float64                                { panic("unreachable") }
+func weightedDotsAVX2(_, _, _ []float64) (_, _ float64)             { panic("unreachable") }
 func axpyAVX2(_ float64, _, _ []float64)                            { panic("unreachable") }
 func rotateAVX2(_, _ []float64, _, _ float64)                       { panic("unreachable") }
 func combineAVX2(_ []float64, _ *Matrix, _ []float64)               { panic("unreachable") }

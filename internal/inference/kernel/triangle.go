@@ -7,6 +7,27 @@ import "math"
 // writes below the diagonal. It reports whether the matrix was positive
 // definite; if not, a is left partly factored.
 func Cholesky(a Matrix) bool {
+	const cached, band = 320, 64 // rows
+	if a.Rows <= cached {
+		return choleskyByRows(a)
+	}
+	// A band of rows takes the part of all those above it in one matrix product.
+	space := NewMatrix(band, a.Cols)
+	for top := 0; top < a.Rows; top += band {
+		bottom := min(top+band, a.Rows)
+		rows, taken := a.Slice(top, bottom, top, a.Cols), space.Slice(0, bottom-top, top, a.Cols)
+		NewAffine(a.Slice(0, top, top, bottom).Transpose(), nil).Apply(taken, a.Slice(0, top, top, a.Cols), nil)
+		for i := range rows.Rows {
+			Axpy(-1, taken.Row(i)[i:], rows.Row(i)[i:])
+		}
+		if !choleskyByRows(rows) {
+			return false
+		}
+	}
+	return true
+}
+
+func choleskyByRows(a Matrix) bool {
 	if vectorised {
 		a.checkBounds()
 		return choleskyAVX2(&a)
@@ -66,27 +87,4 @@ func InvertUpper(u Matrix) Matrix {
 		}
 	}
 	return inverse
-}
-
-// GaussSeidel sets each x[i] in turn to its value that solves row i of [Q | b], plus z[i]/√Q[i][i].
-// For standard normal z, that is a Gibbs scan of N(Q⁻¹b, Q⁻¹).
-func GaussSeidel(a Matrix, x, z []float64) {
-	n := len(x)
-	for i := range x {
-		row := a.Data[i*a.Stride:][:n+1]
-		// The terms that are known early come first, so that each row waits on the last for only one.
-		sum := row[n] + z[i]*math.Sqrt(row[i])
-		from, to := 0, n
-		if n > 3*recent {
-			from, to = max(i-recent, 0), i+1
-			sum -= Dot(x[:from], row) + Dot(x[to:], row[to:])
-		}
-		for j := i + 1; j < to; j++ {
-			sum -= row[j] * x[j]
-		}
-		for j := from; j < i; j++ {
-			sum -= row[j] * x[j]
-		}
-		x[i] = sum * (1 / row[i])
-	}
 }

@@ -7,13 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/floats"
 )
 
 func TestCholeskyRecoversTheFactor(t *testing.T) {
 	onEachPath(t, func() {
 		rng := newRand()
-		for _, n := range awkward {
+		for _, n := range append([]int{331}, awkward...) { // The first is factored in bands.
 			for _, extra := range []int{0, 1, 6} {
 				// The top n rows of a Gram matrix come from the top n rows of its factor.
 				u, a := wellConditionedUpper(rng, n+extra), randomMatrix(rng, n, n+extra)
@@ -75,24 +74,4 @@ func TestSolveAndInvertUndoAProduct(t *testing.T) {
 			requireClose(t, upper(inverse), inverse, 0)
 		}
 	})
-}
-
-func TestGaussSeidelUsesEachNewValueAtOnce(t *testing.T) {
-	x := []float64{7, 2}
-	GaussSeidel(Matrix{Rows: 2, Cols: 3, Stride: 3, Data: []float64{4, 1, 10, 1, 16, 11}}, x, []float64{2, -1})
-	assert.Equal(t, []float64{(10-2)/4.0 + 2/2.0, (11-3)/16.0 - 1/4.0}, x)
-
-	// With ones off the diagonal and small whole numbers, every sum is exact.
-	const n = 70
-	a, x := NewMatrix(n, n+1), make([]float64, n)
-	want := make([]float64, n)
-	for i := range n {
-		x[i], want[i] = float64(i%7), float64(i%5)
-	}
-	for i := range n {
-		floats.AddConst(1, a.Row(i))
-		a.Set(i, n, floats.Sum(want[:i+1])+floats.Sum(x[i+1:]))
-	}
-	GaussSeidel(a, x, make([]float64, n))
-	assert.Equal(t, want, x)
 }

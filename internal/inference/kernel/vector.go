@@ -31,6 +31,31 @@ func Dot(x, y []float64) float64 {
 	return (s0 + s1) + (s2 + s3)
 }
 
+// WeightedDots returns Σ w[i]·x[i]² and Σ w[i]·x[i]·y[i] over the length of x.
+func WeightedDots(x, y, w []float64) (squares, products float64) {
+	y, w = y[:len(x)], w[:len(x)]
+	if vectorised {
+		return weightedDotsAVX2(x, y, w)
+	}
+	for i, v := range x {
+		squares, products = squares+w[i]*v*v, products+w[i]*v*y[i]
+	}
+	return squares, products
+}
+
+// Runs returns spans outside which x is zero. No two are within gap elements of each other.
+func Runs(x []float64, gap int) (runs [][2]int) {
+	for i, v := range x {
+		if v != 0 {
+			if len(runs) == 0 || i > runs[len(runs)-1][1]+gap {
+				runs = append(runs, [2]int{i, i})
+			}
+			runs[len(runs)-1][1] = i + 1
+		}
+	}
+	return runs
+}
+
 // Norm returns the Euclidean length of x, even where its square would overflow or underflow.
 func Norm(x []float64) float64 {
 	if squares := Dot(x, x); squares > 1e-280 && squares < 1e280 {

@@ -44,6 +44,43 @@ done:
 	VZEROUPPER
 	RET
 
+#define WEIGHTED(MOVE, MUL, FMADD, offset, x, t, squares, products) \
+	MOVE  offset(SI)(AX*8), x; \
+	MUL   offset(BX)(AX*8), x, t; \
+	FMADD x, t, squares; \
+	FMADD offset(DI)(AX*8), t, products
+
+// func weightedDotsAVX2(x, y, w []float64) (squares, products float64)
+TEXT ·weightedDotsAVX2(SB), NOSPLIT, $0-88
+	MOVQ x_base+0(FP), SI
+	MOVQ x_len+8(FP), CX
+	MOVQ y_base+24(FP), DI
+	MOVQ w_base+48(FP), BX
+	XORQ AX, AX
+	ZERO4(Y0, Y1, Y2, Y3)
+
+	WHILE(8, by8, ones)
+	WEIGHTED(VMOVUPD, VMULPD, VFMADD231PD, 0, Y4, Y5, Y0, Y1)
+	WEIGHTED(VMOVUPD, VMULPD, VFMADD231PD, 32, Y4, Y5, Y2, Y3)
+	NEXT(8, by8)
+
+ones:
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VHADDPD      Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	WHILE(1, by1, done)
+	WEIGHTED(VMOVSD, VMULSD, VFMADD231SD, 0, X4, X5, X0, X1)
+	NEXT(1, by1)
+
+done:
+	VMOVSD X0, squares+72(FP)
+	VMOVSD X1, products+80(FP)
+	VZEROUPPER
+	RET
+
 #define AXPY(MOVE, FMADD, a, t) \
 	MOVE  (DI)(AX*8), t; \
 	FMADD (SI)(AX*8), a, t; \

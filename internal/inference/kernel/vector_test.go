@@ -70,3 +70,19 @@ func TestOverRootsIsExact(t *testing.T) {
 		}
 	})
 }
+
+func TestWeightedDotsMatchGonum(t *testing.T) {
+	onEachPath(t, func() {
+		rng := newRand()
+		for n := range 40 {
+			x, y, w := randomVector(rng, n), randomVector(rng, n), randomVector(rng, n)
+			weighted := floats.MulTo(make([]float64, n), x, w)
+			squares, products := WeightedDots(x, y, w)
+			requireClose(t, asRow([]float64{floats.Dot(weighted, x), floats.Dot(weighted, y)}), asRow([]float64{squares, products}), sumTolerance(n+1))
+		}
+	})
+}
+
+func TestRunsBridgeOnlyShortGaps(t *testing.T) {
+	require.Equal(t, [][2]int{{1, 5}, {8, 9}}, Runs([]float64{0, 1, 0, 0, 2, 0, 0, 0, 3, 0}, 2))
+}

@@ -94,14 +94,10 @@ func (t *tableau) pivot(p, q int) {
 	divisor := -solved.weights[q]
 	solved.weights[q] = -1
 	const gap = 16 // zeros that are quicker to add than to skip
-	var runs [][2]int
+	runs := kernel.Runs(solved.weights, gap)
 	for j, w := range solved.weights {
 		if w != 0 {
 			solved.weights[j], solved.terms[j] = w/divisor, math.Abs(w/divisor)
-			if len(runs) == 0 || j > runs[len(runs)-1][1]+gap {
-				runs = append(runs, [2]int{j, j})
-			}
-			runs[len(runs)-1][1] = j + 1
 		}
 	}
 	for i, e := range t.basic {
