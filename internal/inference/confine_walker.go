@@ -37,7 +37,8 @@ func confinedAt(ctx context.Context, s *system, in *inequalities, sigmas []float
 // findConfinedModes searches again, since inequalities make modes of their own:
 // where they force two noise groups to agree, either group may be the one in error.
 func findConfinedModes(ctx context.Context, s *system, in *inequalities) (confinedModes, error) {
-	modes, flips, err := findModes(ctx, s, func(sigmas, squares []float64) (float64, error) {
+	k := float64(s.k)
+	modes, flips, err := findModes(ctx, s, k*k*(2*float64(len(in.Slabs))+0.3*k*float64(len(s.blocks))), func(sigmas, squares []float64) (float64, error) {
 		m, err := confinedAt(ctx, s, in, sigmas)
 		if err != nil {
 			return 0, err

@@ -34,11 +34,12 @@ func newGibbs(ctx context.Context, s *system) (*gibbs, error) {
 	if err := s.checkDrawable(); err != nil {
 		return nil, err
 	}
-	modes, flips, err := findModes(ctx, s, s.whitenAt(s.roughScales()).newConditional().expect)
+	w := s.whitenAt(s.roughScales())
+	modes, flips, err := findModes(ctx, s, 2*w.cost, w.newConditional().expect)
 	if err != nil {
 		return nil, err
 	}
-	w := s.whitenAt(modes[0].sigmas)
+	w = s.whitenAt(modes[0].sigmas)
 	g := &gibbs{sys: s, whitened: w, modes: modes, transform: w.toCoefficients(s)}
 	if len(w.parts) == 0 {
 		g.flips = w.withAxes(flips, w.flipAxes(flips, modes[0].sigmas))

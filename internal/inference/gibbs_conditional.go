@@ -29,7 +29,6 @@ type conditional struct {
 	squares   []float64 // of each block's residuals at theta, in the frame's units
 	row       []float64
 	repeated  []float64
-	chunk     kernel.Matrix
 	zeros     []float64
 	gammas    kernel.Matrix // drawn ahead for each conjugate block, which is quicker,
 	spent     int           // and how many of each are used
@@ -46,9 +45,6 @@ func (w *whitened) newConditional() *conditional {
 	}
 	c.weights[len(w.ends)-1], c.row = 1, make([]float64, k+1)
 	c.moderate, c.repeated = make([]float64, len(w.ends)), make([]float64, w.rows.Rows)
-	if w.reflects {
-		c.chunk = kernel.NewMatrix(k+1, kernel.ChunkRows)
-	}
 	for _, p := range w.parts {
 		c.works, c.values = append(c.works, p.rows.Clone()), append(c.values, make([]float64, len(p.columns))...)
 	}
@@ -82,7 +78,7 @@ func (c *conditional) byRow(values []float64) []float64 {
 }
 
 // given factors the distribution at the given scales. Rotations bear any weights, but are slow,
-// so they take only what the quicker ways cannot: the excess of a heavy block, or all where one is light.
+// so they take only what Gram matrices cannot: the excess of a heavy block, or all where one is light.
 func (c *conditional) given(sigmas []float64) {
 	near := c.weigh(sigmas) <= gramReach
 	for i := range c.parts {
@@ -95,15 +91,12 @@ func (c *conditional) given(sigmas []float64) {
 	for g, weight := range c.weights {
 		c.moderate[g] = min(weight, gramReach)
 	}
-	switch {
-	case quick && c.grams.Rows > 0 && c.factorGrams():
-	case quick && c.reflects:
-		c.factorColumns()
-		c.rotateParts()
-	default:
+	if !quick || c.sparse || !c.factorGrams() {
 		clear(c.factor.Data)
 		clear(c.moderate)
-		c.rotateParts()
+		for i := range c.parts {
+			c.rotate(c.parts[i].rest(c.works[i]), 1)
+		}
 	}
 	for g, weight := range c.weights {
 		if excess := weight - c.moderate[g]; excess != 0 {
@@ -114,7 +107,11 @@ func (c *conditional) given(sigmas []float64) {
 
 func (c *conditional) factorGrams() (ok bool) {
 	k := c.sys.k
-	kernel.Combine(c.factor.Data, c.grams, c.moderate)
+	if c.grams.Rows > 0 {
+		kernel.Combine(c.factor.Data, c.grams, c.moderate)
+	} else {
+		c.gram(c.factor, 0, c.byRow(c.moderate))
+	}
 	for at := range c.parts {
 		rest := c.parts[at].rest(c.works[at])
 		for i := range rest.Rows {
@@ -127,31 +124,10 @@ func (c *conditional) factorGrams() (ok bool) {
 	return kernel.Cholesky(c.factor.Slice(0, k, 0, k+1))
 }
 
-func (c *conditional) factorColumns() {
-	clear(c.factor.Data)
-	roots := c.byRow(c.moderate)
-	for i, weight := range roots {
-		roots[i] = math.Sqrt(weight)
-	}
-	for from := 0; from < len(roots); from += kernel.ChunkRows {
-		chunk := c.chunk.Slice(0, c.chunk.Rows, 0, min(kernel.ChunkRows, len(roots)-from))
-		for j := range chunk.Rows {
-			kernel.Multiply(chunk.Row(j), roots[from:][:chunk.Cols], c.columns.Row(j)[from:])
-		}
-		kernel.Absorb(c.factor, chunk)
-	}
-}
-
 func (c *conditional) rotate(rows kernel.Matrix, weight float64) {
 	triangle := c.factor.Slice(0, c.sys.k, 0, c.sys.k+1)
 	for i := range rows.Rows {
 		kernel.AddRow(triangle, floats.ScaleTo(c.row, weight, rows.Row(i)))
-	}
-}
-
-func (c *conditional) rotateParts() {
-	for i := range c.parts {
-		c.rotate(c.parts[i].rest(c.works[i]), 1)
 	}
 }
 

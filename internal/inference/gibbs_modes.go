@@ -29,8 +29,9 @@ type expectation func(sigmas, squares []float64) (logDensity float64, err error)
 
 // findModes climbs by EM (Dempster, Laird and Rubin 1977), with β as the missing data.
 // Since modes can be too many to list, it also returns the flips that lead to the others.
-func findModes(ctx context.Context, s *system, expect expectation) (modes, []flip, error) {
-	found, err := climbStories(ctx, s, expect)
+// A step's cost limits the search.
+func findModes(ctx context.Context, s *system, stepCost float64, expect expectation) (modes, []flip, error) {
+	found, err := climbStories(ctx, s, int(min(1+1e8/stepCost, 12)), expect)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -60,8 +61,8 @@ func (ms modes) sort() {
 // climbStories starts from each way to explain rows that disagree. The data may be right and the
 // prior far off, or the data noisy, or each in part; this group may be precise and that one noisy,
 // or the reverse. The first mode returned is the one that trusts all the data.
-func climbStories(ctx context.Context, s *system, expect expectation) (modes, error) {
-	const mostStories, mostFruitless = 64, 12
+func climbStories(ctx context.Context, s *system, mostFruitless int, expect expectation) (modes, error) {
+	const mostStories = 64
 	own := s.ownScales()
 	found, err := modes(nil).climb(ctx, s, expect, slices.Clone(own))
 	if err != nil || len(own) == 0 {
@@ -149,9 +150,9 @@ func ladder(from, to []float64) [][]float64 {
 
 // climb adds the mode above sigmas, unless it comes near one already known.
 func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas []float64) (modes, error) {
-	const mostSteps, settled, same = 200, 1e-3, 1
+	const mostSteps, settled, same, near = 200, 1e-3, 1, 4
 	squares, next := make([]float64, len(sigmas)), make([]float64, len(sigmas))
-	for step := 0; ; step++ {
+	for step, before := 0, 0.0; ; step++ {
 		logDensity, err := expect(sigmas, squares)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -163,9 +164,18 @@ func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas
 		if lost || slices.ContainsFunc(ms, func(m mode) bool { return s.distance(m.sigmas, next) < same }) {
 			return ms, nil
 		}
-		if !(s.distance(sigmas, next) >= settled) || step == mostSteps {
+		stride := s.distance(sigmas, next)
+		if !(stride >= settled) || step == mostSteps {
 			return append(ms, mode{sigmas, logDensity}), nil
 		}
+		// Near a mode the strides shrink geometrically, so every other one takes their sum (Aitken 1926).
+		if stride < min(before, near) {
+			for g, sigma := range sigmas {
+				next[g] = sigma * math.Pow(next[g]/sigma, min(1/(1-math.Sqrt(stride/before)), 4))
+			}
+			stride = 0
+		}
+		before = stride
 		sigmas, next = next, sigmas
 	}
 }

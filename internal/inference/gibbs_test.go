@@ -238,15 +238,15 @@ func TestScanKeepsTheConditional(t *testing.T) {
 	assert.NotEqual(t, 1, c.scans([]float64{own[0] / 2, own[1]}))
 }
 
-// Each way to factor is held to the oracle: Gram matrices, reflections, rotations, and a heavy block rotated into either of the first.
+// Each way to factor is held to the oracle: Gram matrices stored or made afresh, with a heavy block rotated in, and rotations alone.
 func TestEveryFactorisationAgrees(t *testing.T) {
-	m := regression(30, 12, 25)
+	m := regression(70, 50, 5)
 	s := fit(t, m, Options{}).sys
 	own := s.ownScales()
-	for _, reflects := range []bool{false, true} {
+	for _, afresh := range []bool{false, true} {
 		w := s.whitenAt(own)
 		require.NotZero(t, w.grams.Rows)
-		if w.reflects = reflects; reflects {
+		if afresh {
 			w.grams = kernel.Matrix{}
 		}
 		c := w.newConditional()

@@ -1,6 +1,8 @@
 package inference
 
 import (
+	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,8 +23,8 @@ type whitened struct {
 	rows     kernel.Matrix // every block's, in turn
 	columns  kernel.Matrix // the same, transposed
 	ends     []int         // where each block's rows end
-	grams    kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if the rows are cheaper to factor
-	reflects bool          // rows too many for that are factored by reflections, unless they are sparse
+	sparse   bool          // rotating the rows is cheaper than any Gram matrix
+	grams    kernel.Matrix // each block's k×(k+1) Gram matrix, as one row; none if their sum is cheaper made afresh
 	scanPlan func() *scanPlan
 }
 
@@ -33,23 +35,36 @@ func newWhitened(s *system, f frame) *whitened {
 	w.columns, w.scanPlan = w.rows.Transpose(), sync.OnceValue(w.newScanPlan)
 
 	// A whitened row's zeros are the rotations that it is spared.
-	k, size := float64(s.k), s.k*(s.k+1)
+	k, rows, size := float64(s.k), float64(w.rows.Rows), s.k*(s.k+1)
 	rotations := floats.Count(func(v float64) bool { return v != 0 }, w.columns.Data[:s.k*w.rows.Rows])
-	byRows, byGrams := float64(w.rows.Rows)*(20+k)+float64(rotations)*rotationCost(k), gramCost(s.k, len(s.blocks))
-	if byReflections := k * (100 + float64(w.rows.Rows)*(1+0.1*k)); byReflections < byRows {
-		byRows, w.reflects = byReflections, true
+	byRows, byGrams, byProduct := rows*(20+k)+float64(rotations)*rotationCost(k), gramCost(s.k, len(s.blocks)), gramCost(s.k, 0)+500+rows*k*(3+0.035*k)
+	if size == 0 || len(w.ends)*size > mostGramValues {
+		byGrams = math.Inf(1)
 	}
-	w.cost = overheadCost(len(s.blocks)) + 0.1*k*float64(w.rows.Rows) + byRows
-	if size > 0 && len(w.ends)*size <= mostGramValues && byGrams < byRows {
-		w.cost, w.reflects = w.cost+byGrams-byRows, false
+	least := min(byRows, byGrams, byProduct)
+	w.cost, w.sparse = overheadCost(len(s.blocks))+0.1*k*rows+least, least == byRows
+	if least == byGrams {
 		w.grams = kernel.NewMatrix(len(w.ends), min(padded(size), size+s.k+1))
 		for g := range w.ends {
 			from, to := w.span(g)
-			gram := kernel.Matrix{Rows: s.k, Cols: s.k + 1, Stride: s.k + 1, Data: w.grams.Row(g)}
-			kernel.NewAffine(w.columns.Slice(0, s.k, from, to), nil).Apply(gram, w.rows.Slice(from, to, 0, s.k+1), nil)
+			w.gram(kernel.Matrix{Rows: s.k, Cols: s.k + 1, Stride: s.k + 1, Data: w.grams.Row(g)}, from, slices.Repeat([]float64{1}, to-from))
 		}
 	}
 	return w
+}
+
+// gram sets the upper triangle of dst to the Gram matrix of consecutive rows, under their weights.
+func (w *whitened) gram(dst kernel.Matrix, from int, weights []float64) {
+	const band = 48
+	k, to := w.sys.k, from+len(weights)
+	weighted := kernel.NewMatrix(min(band, k), len(weights))
+	for top := 0; top < k; top += band {
+		weighted.Rows = min(band, k-top)
+		for i := range weighted.Rows {
+			kernel.Multiply(weighted.Row(i), weights, w.columns.Row(top + i)[from:])
+		}
+		kernel.NewAffine(weighted, nil).Apply(dst.Slice(top, top+weighted.Rows, top, k+1), w.rows.Slice(from, to, top, k+1), nil)
+	}
 }
 
 // padded rounds a length up to the one that the kernels take fastest.
