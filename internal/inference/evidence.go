@@ -43,7 +43,7 @@ func (g *gibbs) mass(ctx context.Context, effort truncated.Effort) (Estimate, er
 
 // bridgeMass samples between a chain and an imitation of its earlier part. The chain doubles until the error or the cost is reached.
 func (g *gibbs) bridgeMass(ctx context.Context, effort truncated.Effort) (Estimate, error) {
-	const shortest, longest, fewest = 256, 1 << 14, 32
+	const shortest, longest, fewest, roughest = 256, 1 << 14, 32, 0.15
 	rng, chain, state := random.New(effort.Seed), g.newChain(0), g.whitened.newConditional()
 	if len(g.sys.blocks) == 0 {
 		return Estimate{Log: state.logMarginal(nil)}, nil
@@ -64,7 +64,7 @@ func (g *gibbs) bridgeMass(ctx context.Context, effort truncated.Effort) (Estima
 	if err := run(shortest); err != nil {
 		return outOfReach, err
 	}
-	// Where densities are dear, sweeps between them make each worth more, and a few may do.
+	// Where densities are dear, sweeps between them make each worth more, and a few may do: the dearer, the rougher.
 	_, sweep := g.whitened.usualSweep()
 	dear, stride := 2*shortest*g.whitened.cost > effort.Cost, 1
 	if dear {
@@ -81,7 +81,8 @@ func (g *gibbs) bridgeMass(ctx context.Context, effort truncated.Effort) (Estima
 			q.draw(rng, proposal)
 			atChain, atProposals = append(atChain, logRatio(chain.scales)), append(atProposals, logRatio(proposal))
 			if dear && len(atChain)%fewest == 0 {
-				if e := bridge(atChain, atProposals); e.RelError <= effort.RelError {
+				overspent := 2 * float64(len(atChain)) * g.whitened.cost / effort.Cost
+				if e := bridge(atChain, atProposals); e.RelError <= min(effort.RelError*max(1, overspent), roughest) {
 					return e, nil
 				}
 			}

@@ -365,7 +365,11 @@ func TestEvidenceMatchesBruteForce(t *testing.T) {
 			withPriorsAtZero(20),
 	} {
 		t.Run(name, func(t *testing.T) {
-			requireEvidence(t, newOracle(m, -8, 7, 0.1).logEvidence, fit(t, m, Options{Gibbs: true, Draws: 40_000}))
+			p, want := fit(t, m, Options{Gibbs: true, Draws: 40_000}), newOracle(m, -8, 7, 0.1).logEvidence
+			requireEvidence(t, want, p)
+			rough, err := p.free.(*gibbs).bridgeMass(t.Context(), truncated.Effort{Seed: 1, RelError: 0.02, Cost: 1}) // as if densities were dear
+			require.NoError(t, err)
+			assert.InDelta(t, want, p.sys.logConstant+rough.Log, maxZ*rough.RelError+1e-6)
 		})
 	}
 	improper, err := fit(t, newModel(group("", InvChi2{}, line...)).withPriorsAtZero(2), Options{Gibbs: true}).Evidence(t.Context())

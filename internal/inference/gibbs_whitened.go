@@ -55,8 +55,8 @@ func newWhitened(s *system, f frame) *whitened {
 
 // gram sets the upper triangle of dst to the Gram matrix of consecutive rows, under their weights.
 func (w *whitened) gram(dst kernel.Matrix, from int, weights []float64) {
-	const band = 48
 	k, to := w.sys.k, from+len(weights)
+	band := max(48, padded(k/8))
 	weighted := kernel.NewMatrix(min(band, k), len(weights))
 	for top := 0; top < k; top += band {
 		weighted.Rows = min(band, k-top)
