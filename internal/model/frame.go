@@ -6,6 +6,7 @@ import (
 	"credence/internal/fault"
 	"credence/internal/formula"
 	"credence/internal/inference/kernel"
+	"credence/internal/list"
 	"credence/internal/table"
 )
 
@@ -142,4 +143,40 @@ func (f *frame) positive(name string, values []float64) {
 				fault.Quote(name), v, f.table.Row(row), 1/largest, largest)
 		}
 	}
+}
+
+// variables are all that a model takes from a table.
+type variables struct {
+	values   [][]float64    // of each of the formula's variables; nil for a factor
+	factors  []table.Factor // of each, and last the noise groups; with no codes where it is numeric, or there are none
+	response []float64
+	offsets  [][]float64
+	weights  []float64 // nil for all ones
+}
+
+// readVariables first finds the rows that are left out, so that nothing in them is judged.
+func (f *frame) readVariables(parsed *formula.Formula, noise *Noise, isFactor []bool) variables {
+	count := len(parsed.Variables)
+	read := variables{values: make([][]float64, count), factors: make([]table.Factor, count+1)}
+	f.load(parsed.Response)
+	f.load(parsed.Offsets...)
+	for i, v := range parsed.Variables {
+		if isFactor[i] {
+			read.factors[i] = f.factor(v.Column)
+		} else {
+			f.load(v)
+		}
+	}
+	if noise.Groups != "" {
+		f.require(noise.Groups, "/noise/groups")
+		read.factors[count] = f.factor(noise.Groups)
+	}
+	read.weights = noise.readWeights(f)
+	for i, v := range parsed.Variables {
+		if !isFactor[i] {
+			read.values[i] = f.evaluate(v)
+		}
+	}
+	read.response, read.offsets = f.evaluate(parsed.Response), list.Map(parsed.Offsets, f.evaluate)
+	return read
 }

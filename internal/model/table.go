@@ -91,31 +91,18 @@ func readChunk(spec *Spec, parsed *formula.Formula, t *table.Table, limits *limi
 		return nil, nil, err
 	}
 	d := &Data{formula: parsed, levels: make([][]string, len(parsed.Variables))}
-	f := spec.frame(t)
-
-	// First find the rows that are left out, so that nothing in them is judged.
-	f.load(parsed.Response)
-	f.load(parsed.Offsets...)
-	factors := make([]table.Factor, len(parsed.Variables)+1) // the noise groups last
-	isFactor := make([]bool, len(factors))
-	for i, v := range parsed.Variables {
-		if isFactor[i] = v.Factor || v.Column != "" && !t.IsNumeric(v.Column); isFactor[i] {
-			factors[i] = f.factor(v.Column)
-		} else {
-			f.load(v)
-		}
-	}
 	groups := len(parsed.Variables)
-	if isFactor[groups] = noise.Groups != ""; isFactor[groups] {
-		f.require(noise.Groups, "/noise/groups")
-		factors[groups] = f.factor(noise.Groups)
+	isFactor := make([]bool, groups+1) // the noise groups last
+	for i, v := range parsed.Variables {
+		isFactor[i] = v.Factor || v.Column != "" && !t.IsNumeric(v.Column)
 	}
-	weights := noise.readWeights(f)
-	terms := d.numericTerms(f, isFactor)
+	isFactor[groups] = noise.Groups != ""
+	f := spec.frame(t)
+	read := f.readVariables(parsed, noise, isFactor)
 	if f.err != nil {
 		return nil, nil, f.err
 	}
-	rows := f.kept()
+	terms, factors, rows := d.numericTerms(&read, isFactor), read.factors, f.kept()
 	if d.dropped = t.Len() - len(rows); len(rows) == 0 && d.dropped > 0 {
 		return d, &reading{terms: terms}, nil
 	}
@@ -131,7 +118,7 @@ func readChunk(spec *Spec, parsed *formula.Formula, t *table.Table, limits *limi
 		}
 	}
 	d.groups = factors[groups].Levels
-	r := &reading{terms: terms, weights: weights, rows: rows, levels: codes[:groups], groups: codes[groups]}
+	r := &reading{terms: terms, weights: read.weights, rows: rows, levels: codes[:groups], groups: codes[groups]}
 	if gross, sums := parsed.Gross(); sums {
 		r.gross = make([]float64, t.Len())
 		gross.Eval(r.gross, f.numbers, 0, t.Len())
@@ -150,14 +137,8 @@ func (d *Data) checkSize(noise *Noise, limits *limit.Limits) error {
 	return limit.Check(float64(d.width), limits.Coefficients, "max-coefficients", "coefficients or more", "/formula")
 }
 
-// numericTerms evaluates the distinct products of numeric variables, and then the response less its offsets.
-func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
-	values := make([][]float64, len(d.formula.Variables))
-	for i, v := range d.formula.Variables {
-		if !isFactor[i] {
-			values[i] = f.evaluate(v)
-		}
-	}
+// numericTerms lists the distinct products of numeric variables, and then the response less its offsets.
+func (d *Data) numericTerms(read *variables, isFactor []bool) []product {
 	terms, slots := make([]product, 0, len(d.formula.Terms)+1), map[string]int{}
 	d.slots = make([]int, len(d.formula.Terms))
 	for t, variables := range d.formula.Terms {
@@ -168,9 +149,9 @@ func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
 				continue
 			}
 			if key = binary.AppendUvarint(key, uint64(i)); term == nil {
-				term = values[i : i+1 : i+1]
+				term = read.values[i : i+1 : i+1]
 			} else {
-				term = append(term, values[i])
+				term = append(term, read.values[i])
 			}
 		}
 		slot, known := slots[string(key)]
@@ -185,10 +166,10 @@ func (d *Data) numericTerms(f *frame, isFactor []bool) []product {
 	}
 	d.width = len(terms)
 
-	response := f.evaluate(d.formula.Response)
-	for _, offset := range d.formula.Offsets {
+	response := read.response
+	for _, offset := range read.offsets {
 		response = slices.Clone(response)
-		kernel.Axpy(-1, f.evaluate(offset), response)
+		kernel.Axpy(-1, offset, response)
 	}
 	return append(terms, product{response})
 }

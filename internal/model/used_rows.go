@@ -14,6 +14,7 @@ import (
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
 	"credence/internal/limit"
+	"credence/internal/list"
 	"credence/internal/table"
 )
 
@@ -118,31 +119,18 @@ func (u *UsedRows) readTable(ctx context.Context, m *Model, t *table.Table, limi
 
 // reread reads the table that the model was folded from, and skips the same rows. Weights and groups may be nil.
 func (r *newRows) reread() (response, weights []float64, groups []int) {
-	data, noise := r.model.data, &r.model.spec.Noise
-	f := data.formula
-	r.values, r.codes = make([][]float64, len(f.Variables)), make([][]int, len(f.Variables))
-	r.load(f.Response)
-	r.load(f.Offsets...)
-	for i, v := range f.Variables {
-		if data.levels[i] == nil {
-			r.load(v)
-		} else {
-			r.codes[i] = placesAmong(r.factor(v.Column), data.levels[i])
+	data := r.model.data
+	read := r.readVariables(data.formula, &r.model.spec.Noise, list.Map(data.levels, func(levels []string) bool { return levels != nil }))
+	r.values, r.offsets, r.codes = read.values, read.offsets, make([][]int, len(data.levels))
+	for i, levels := range data.levels {
+		if levels != nil {
+			r.codes[i] = placesAmong(read.factors[i], levels)
 		}
 	}
-	if noise.Groups != "" {
-		groups = placesAmong(r.factor(noise.Groups), data.groups)
+	if data.groups != nil {
+		groups = placesAmong(read.factors[len(data.levels)], data.groups)
 	}
-	weights = noise.readWeights(r.frame)
-	for i, v := range f.Variables {
-		if data.levels[i] == nil {
-			r.values[i] = r.evaluate(v)
-		}
-	}
-	for _, offset := range f.Offsets {
-		r.offsets = append(r.offsets, r.evaluate(offset))
-	}
-	return r.evaluate(f.Response), weights, groups
+	return read.response, read.weights, groups
 }
 
 // placesAmong returns each row's place among the known levels. That of a skipped row means nothing.
