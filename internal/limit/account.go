@@ -3,7 +3,6 @@ package limit
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 	"runtime"
 	"sync"
 	"time"
@@ -109,10 +108,8 @@ func (a *Account) grow(more int64, heavy bool) error {
 
 // Yield lets other light requests go first. Without it, a caller who never pauses keeps a core for
 // many requests on end, and the others' latency has a long tail. It would be long behind heavy work, too.
-// Yielding now and then is enough, and it costs a system call: net/http then starts to watch for a hang-up.
 func (a *Account) Yield() {
-	const meanRun = 8
-	if rand.Uint32N(meanRun) == 0 && a.budget.Computing() == 0 {
+	if a.budget.Computing() == 0 {
 		runtime.Gosched()
 	}
 }
