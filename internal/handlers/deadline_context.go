@@ -8,7 +8,7 @@ import (
 )
 
 // lazyDeadline is context.WithDeadlineCause, put off until the deadline passes or something waits for it.
-// A small request only asks for Err, and joining its parent would take a twentieth of its time.
+// A small request only asks for Err, and is spared joining its parent. Cancelling ends only a context that has started.
 type lazyDeadline struct {
 	parent context.Context //nolint:containedctx // It is itself a context.
 	at     time.Time

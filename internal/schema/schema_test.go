@@ -141,10 +141,11 @@ func FuzzRead(f *testing.F) {
 
 // FuzzSyntax holds the scanner to the decoder's verdict, in a direct field and outside one.
 func FuzzSyntax(f *testing.F) {
-	many := ""
+	var members []byte
 	for i := range 40 {
-		many += fmt.Sprintf(`"k%d":0,`, i)
+		members = fmt.Appendf(members, `"k%d":0,`, i)
 	}
+	many := string(members)
 	for _, seed := range []string{
 		`[1,-0.5, 2e+10,0,3E5,10.25,-0,1.5e-3 ,null,7,8,9,10,11,12]`, `[1,2,3,4,5,01,6,7,8,9]`, `[1,2,3,4,5.,6,7,8,9]`, `[1,2,3,4,5,6,7,8,]`, `[1,2,3,4,,5,6,7,8]`,
 		`[{"a":1,"b":true},{"a":{"a":false},"b":2},{"b":1,"a":2}]`, `[{"a":1,"b":2},{"a":1,"a":2}]`, `[{"a":1,"b":2},{"b":1,"b":2}]`, `{"a":1,"\u0061":2}`,
@@ -196,7 +197,7 @@ func TestBindingKeepsAnObjectsOrder(t *testing.T) {
 	outline, err := (*schema.Schema)(nil).Read([]byte(`{"derived": {"z": "1", "\u0061": "2"}}`), nil, math.MaxInt64)
 	require.NoError(t, err)
 	var query report.Query
-	schema.NewBinder(reflect.TypeOf(query)).Bind(outline, &query)
+	schema.NewBinder(reflect.TypeFor[report.Query]()).Bind(outline, &query)
 	assert.Equal(t, report.Ordered[string]{{Name: "z", Value: "1"}, {Name: "a", Value: "2"}}, query.Derived)
 }
 
