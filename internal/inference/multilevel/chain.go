@@ -2,6 +2,8 @@ package multilevel
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"credence/internal/inference/random"
 )
@@ -31,10 +33,7 @@ func (s *Sampler) NewChain() *Chain {
 func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {
 	sweeps := c.sampler.sweeps
 	if c.done == 0 {
-		for _, p := range c.sampler.proposals {
-			p.draw(rng, c.phi)
-		}
-		c.copyFrom(c.state)
+		c.disperse(rng)
 		sweeps *= 1 + WarmUp
 	}
 	for ; sweeps > 0 && err == nil; sweeps-- {
@@ -44,6 +43,19 @@ func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float
 	}
 	c.reported = c.report(c.reported[:0])
 	return c.x, c.reported, err
+}
+
+// disperse starts the chain away from the others. Should jumps between peaks fail, they will then disagree.
+func (c *Chain) disperse(rng *random.Stream) {
+	for _, p := range c.sampler.proposals {
+		p.draw(rng, c.phi)
+	}
+	if peaks := c.sampler.peaks; len(peaks) > 1 {
+		copy(c.phi, peaks.pick(rng).phi)
+	}
+	if slices.ContainsFunc(c.factors, func(f *factor) bool { return !(c.logPrior(f) > math.Inf(-1)) }) {
+		c.copyFrom(c.sampler.start)
+	}
 }
 
 func (c *Chain) jump(rng *random.Stream, current float64) float64 {

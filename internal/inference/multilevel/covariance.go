@@ -16,6 +16,7 @@ type covariance struct {
 	taus                    []float64
 	logDet                  float64 // of inverse
 	logShape                float64 // the log density of φ, less the priors of the τ's
+	logVolume               float64 // the log Jacobian from φ to basisRoot, with its diagonal in logs
 }
 
 // termEnd returns the column after the last that column j is correlated with.
@@ -45,13 +46,16 @@ func (f *factor) covarianceCost() float64 {
 	return 60 * float64(f.width*f.width)
 }
 
+// leastShare of a column's τ must be its own, given the later columns. Below it, root and inverse would round to different covariances.
+const leastShare = 1e-12
+
 // set works the covariance out. φ holds the atanh of the partial correlations
 // of a C-vine, which starts from a term's last column. Under LKJ(1) these are
 // independent, and those with the term's column l, from 0, are Beta((l+1)/2, (l+1)/2) on
 // (−1, 1): Lewandowski, Kurowicka and Joe (2009), J. Multivariate Analysis 100, 1989–2001.
 func (c *covariance) set(f *factor, phi []float64) {
 	logTaus, partials := phi[f.scales:][:f.width], phi[f.scales+f.width:f.to]
-	c.logDet, c.logShape = 0, 0
+	c.logDet, c.logShape, c.logVolume = 0, 0, 0
 	start := 0
 	for j, logTau := range logTaus {
 		if !f.Joined[j] {
@@ -63,10 +67,12 @@ func (c *covariance) set(f *factor, phi []float64) {
 			cosh, shape := math.Cosh(partials[0]), float64(l-start+1)/2
 			row[l], left = left*math.Tanh(partials[0]), left/cosh
 			logCosh := math.Log(cosh)
-			c.logDet += logCosh
+			c.logDet, c.logVolume, logTau = c.logDet+logCosh, c.logVolume+logTau, logTau-logCosh
 			c.logShape -= 2*shape*logCosh + logBetaConstant(shape)
 		}
-		row[j] = left
+		if row[j] = left; left < leastShare*c.taus[j] {
+			c.logShape = math.Inf(-1)
+		}
 	}
 	for j := f.width - 1; j >= 0; j-- {
 		row, root := c.basisInverse.Row(j), c.basisRoot.Row(j)

@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -8,31 +9,27 @@ import (
 	"credence/internal/inference/random"
 )
 
-// A prior in conflict with the data can be believed or not. If it is, some
-// factor's effects take up the gap together, and their τ grows to match. Each
-// choice is a mode, too narrow and too far off for a slice to find.
-
-// scan moves one of the listed σ's and τ's, to the highest peak along any. It returns what factorise does there.
-func (s *state) scan(ctx context.Context, family int, elements []int) float64 {
-	const step, steps = 0.25, 48
-	moved, best, top := 0, s.phi[0], math.Inf(-1)
-	for _, i := range elements {
-		start, behind, middle := s.phi[i], math.Inf(1), math.Inf(1)
-		for k := -steps; k <= steps && s.priors[i] != nil && ctx.Err() == nil; k++ {
-			s.phi[i] = start + step*float64(k)
-			ahead := s.factorise(family)
-			// The parabola through three points finds a peak that is narrower than the step.
-			if slope, curvature := (ahead-behind)/2, 2*middle-ahead-behind; middle > behind && middle >= ahead {
-				if peak := middle + slope*slope/curvature/2; peak > top {
-					moved, best, top = i, s.phi[i]+step*(slope/curvature-1), peak
-				}
+// searchCrossed looks for the dominant mode where there are several families, and so no density of the scales alone.
+// Each family in turn takes its highest summit, given the others' effects.
+func (s *state) searchCrossed(ctx context.Context, rng *random.Stream) error {
+	const sweeps = 3
+	mayConflict := s.Fixed.Rows+s.Noise[0].Dense.Rows > 0
+	for sweep := range sweeps {
+		s.swapMeans(rng)
+		for family := range s.families {
+			s.enter(family)
+			e := s.newClimber(rng, family).explore(ctx)
+			if mayConflict && sweep != 1 {
+				e.tellFirstStories(ctx)
 			}
-			behind, middle = middle, ahead
+			e.stand(e.summits[0].phi)
+			s.drawEffects(rng, family)
 		}
-		s.phi[i] = start
+		if err := cmp.Or(s.drawScales(rng), ctx.Err()); err != nil {
+			return err
+		}
 	}
-	s.phi[moved] = best
-	return s.factorise(family)
+	return nil
 }
 
 // column is one of a factor's.

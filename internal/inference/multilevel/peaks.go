@@ -1,7 +1,7 @@
 package multilevel
 
 import (
-	"context"
+	"cmp"
 	"math"
 	"slices"
 
@@ -24,116 +24,44 @@ type peak struct {
 // peaks are those that carry any mass, the greatest first. Only a Nested model has the density to find them by.
 type peaks []peak
 
-// explorer looks for peaks of a density that reads its state's φ.
-type explorer struct {
-	*state
-	rng     *random.Stream
-	density func() float64
-	found   peaks
-}
-
-// explore finds the peaks, where that is possible and cheap beside the draws to come.
-func (s *state) explore(ctx context.Context, rng *random.Stream, draws int, density func() float64) peaks {
-	const negligibleCost, share = 2e7, 0.1
-	if !s.Nested() {
+// findPeaks fits a peak to each of the explorer's summits that matters, and leaves the state on the greatest. 
+// One summit needs none, and among very many σ's no jump would land.
+func (e *explorer) findPeaks() (found peaks) {
+	const most, negligible, mostNoise = 8, 8, 64
+	if e.stand(e.summits[0].phi); len(e.summits) == 1 || len(e.jointly) > mostNoise {
 		return nil
 	}
-	return s.findPeaks(ctx, rng, density, max(negligibleCost, share*float64(draws)*s.SweepCost())/s.families[0].cost())
+	for _, s := range e.summits {
+		if e.stand(s.phi); len(found) < most && !found.explain(e.phi, e.density()) {
+			found = found.with(e.fitPeak(found))
+		}
+	}
+	e.stand(found[0].phi)
+	top := found[0].logMass
+	return slices.DeleteFunc(found, func(p peak) bool { return p.logMass < top-negligible })
 }
 
-// findPeaks starts from the state's φ, and then from each story that could explain the data otherwise:
-// that the σ's are as their own rows say; that the τ's, or all the scales, are huge together, since a gap may close only if several grow;
-// that this scale is larger, or huge, and takes up all the misfit; or that it is tiny and the others must.
-// It stops at about the given number of calls of density, and leaves the state on the greatest peak; with too few it does nothing.
-func (s *state) findPeaks(ctx context.Context, rng *random.Stream, density func() float64, calls float64) peaks {
-	const most, negligible, huge = 8, 8, 20
-	const firstPeak = 200 // the calls that it takes, for each scale
-	if len(s.unknown) == 0 || calls < firstPeak*float64(len(s.unknown)) {
-		return nil
-	}
-	e := &explorer{state: s, rng: rng, density: func() float64 { calls--; return density() }}
-	e.add()
-	tell := func(width float64, held ...int) {
-		if calls > 0 && len(e.found) < most && ctx.Err() == nil && e.settle(held, width) {
-			e.add()
-		}
-	}
-	copy(s.phi, s.guess)
-	tell(wide, s.unknownNoise()...)
-	scales := slices.DeleteFunc(slices.Clone(s.unknown), func(i int) bool { return s.priors[i] == nil })
-	taus := scales[len(s.unknownNoise()):]
-	e.displace(s.guess, huge, taus...)
-	tell(wide, s.unknownNoise()...)
-	e.displace(s.guess, huge, scales...)
-	tell(narrow, taus...)                                             // From so low a density, a wide slice would land on any peak alike.
-	for told := math.Inf(-1); e.found[0].logMass > told+negligible; { // A much greater peak has stories of its own.
-		told = e.found[0].logMass
-		for _, by := range []float64{huge, -10, 2.5} {
-			for _, i := range scales {
-				e.displace(e.found[0].phi, by, i)
-				tell(wide, i)
-			}
-		}
-	}
-	copy(s.phi, e.found[0].phi)
-	density()
-	top := e.found[0].logMass
-	return slices.DeleteFunc(e.found, func(p peak) bool { return p.logMass < top-negligible })
-}
-
-// displace sets φ to a point with some of its scales moved.
-func (e *explorer) displace(from []float64, distance float64, scales ...int) {
-	const deepest = 1e4 // A steeper fall of its prior would leave the others' densities no digits.
-	copy(e.phi, from)
-	for _, i := range scales {
-		prior := func(by float64) float64 { return e.priors[i].LogDensity(math.Exp(e.phi[i] + by)) }
-		by := distance
-		for prior(by) < prior(0)-deepest {
-			by *= 0.8
-		}
-		e.phi[i] += by
-	}
-}
-
-// settle holds some scales while the others adjust by slices of the given width, and then lets them go.
-// It stops, and reports true, at a point that matters and that the peaks do not explain.
-func (e *explorer) settle(held []int, width float64) bool {
-	const sweeps = 3
-	log, least := e.density(), e.found.logSum(e.found[0].phi)-20
-	for sweep := range 3 * sweeps {
-		if sweep == 2*sweeps {
-			width = wide
-		}
-		for _, i := range e.unknown {
-			if !slices.Contains(held, i) || sweep >= sweeps {
-				log = slice(e.rng, &e.phi[i], log, width, e.density)
-			}
-			if log > least && e.unexplained(log) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// unexplained reports whether a log density at φ is well above what the peaks account for.
-func (e *explorer) unexplained(log float64) bool {
+// explain reports whether the peaks account for most of a log density at φ.
+func (ps peaks) explain(phi []float64, log float64) bool {
 	const margin = 2
-	return e.found == nil || log > e.found.logSum(e.phi)+margin
+	return ps != nil && !(log > ps.logSum(phi)+margin)
 }
 
-// add fits a peak to a short chain from φ, which keeps to what is unexplained. The mean log ratio of the densities estimates its mass.
-func (e *explorer) add() {
-	const discarded, length = 8, 32
+// fitPeak fits one to a short chain from φ, which keeps to what the others do not explain. The mean log ratio of the densities estimates its mass.
+func (e *explorer) fitPeak(others peaks) peak {
+	discarded, length := 8+len(e.jointly), 32+4*len(e.jointly)
 	density := func() float64 {
-		if log := e.density(); e.unexplained(log) {
+		if log := e.density(); !others.explain(e.phi, log) {
 			return log
 		}
 		return math.Inf(-1)
 	}
-	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), e.density()
+	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), density()
 	for sweep := -discarded; sweep < length; sweep++ {
-		for _, i := range e.unknown {
+		if e.jointly != nil {
+			log = e.drawJointly(density)
+		}
+		for _, i := range e.singly {
 			log = slice(e.rng, &e.phi[i], log, narrow, density)
 		}
 		if sweep >= 0 {
@@ -143,13 +71,29 @@ func (e *explorer) add() {
 	}
 	p := peak{proposal: newProposal(e.unknown, visited), phi: slices.Clone(e.phi)}
 	for i, log := range logs {
-		p.logMass += (log - p.logDensity(visited.Row(i))) / length
+		p.logMass += (log - p.logDensity(visited.Row(i))) / float64(length)
 	}
-	at := slices.IndexFunc(e.found, func(other peak) bool { return other.logMass < p.logMass })
-	if at < 0 {
-		at = len(e.found)
+	return p
+}
+
+// drawJointly draws the σ's given a draw of the effects, unless the density is 0 there. It is otherwise as slice.
+func (c *climber) drawJointly(density func() float64) float64 {
+	before := slices.Clone(c.phi)
+	c.drawEffects(c.rng, c.family)
+	for _, g := range c.jointly {
+		c.drawNoise(c.rng, g)
 	}
-	e.found = slices.Insert(e.found, at, p)
+	if log := density(); log > math.Inf(-1) {
+		return log
+	}
+	copy(c.phi, before)
+	return density()
+}
+
+func (ps peaks) with(p peak) peaks {
+	ps = append(ps, p)
+	slices.SortStableFunc(ps, func(a, b peak) int { return cmp.Compare(b.logMass, a.logMass) })
+	return ps
 }
 
 // logSum is the log density that the peaks account for.
@@ -173,6 +117,15 @@ func (ps peaks) apart() bool {
 		}
 		return false
 	})
+}
+
+// pick returns a peak, with a chance in proportion to its mass.
+func (ps peaks) pick(rng *random.Stream) peak {
+	waits := make([]float64, len(ps))
+	for i, p := range ps {
+		waits[i] = math.Log(rng.Exponential()) - (p.logMass - ps[0].logMass)
+	}
+	return ps[floats.MinIdx(waits)]
 }
 
 // draw proposes from any peak alike, since their masses are rough.

@@ -47,9 +47,6 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 	return s, ctx.Err()
 }
 
-// mixed reports whether the factor's basis mixes its columns.
-func (f *factor) mixed() bool { return !slices.Equal(f.Basis.Data, kernel.Identity(f.width).Data) }
-
 // pilot runs a chain in windows that double. The first ones are by
 // slice sampling, which needs no tuning, each along the axes of the one before.
 // The chains proper propose from a t along those axes, at one factorisation a move.
@@ -57,13 +54,10 @@ func (f *factor) mixed() bool { return !slices.Equal(f.Basis.Data, kernel.Identi
 func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
 	const shortest, cheap = 12, 5e6
 	s := &Sampler{Model: m, start: m.newState()}
-	if err := s.search(ctx, rng); err != nil {
+	if err := s.search(ctx, rng, draws); err != nil {
 		return nil, err
 	}
 	cost, time := m.SweepCost(), math.Inf(1)
-	if s.peaks = s.start.explore(ctx, rng, draws, func() float64 { return s.start.factorise(0) }); s.peaks != nil {
-		s.start.drawEffects(rng, 0)
-	}
 	chain := &Chain{state: s.start, sampler: s, before: make([]float64, len(m.guess))}
 	for length := shortest; ; length *= 2 {
 		sweep := chain.sweep
@@ -111,34 +105,18 @@ func (s *Sampler) tryScans(ctx context.Context, rng *random.Stream, toBeat float
 	}
 }
 
-// search looks along each scale for the dominant mode.
-func (s *Sampler) search(ctx context.Context, rng *random.Stream) error {
-	const sweeps, mostNoise = 3, 16
-	state := s.start
-	mayConflict := s.Fixed.Rows+s.Noise[0].Dense.Rows > 0
-	for sweep := range sweeps {
-		state.swapMeans(rng)
-		for family, f := range s.families {
-			current, elements := state.enter(family), f.collapsed()
-			if noise := s.unknownNoise(); family == 0 && len(noise) <= mostNoise {
-				elements = slices.Compact(slices.Sorted(slices.Values(slices.Concat(noise, elements))))
-			}
-			if mayConflict && sweep != 1 {
-				current = state.scan(ctx, family, elements)
-			}
-			for _, i := range elements {
-				current = slice(rng, &state.phi[i], current, wide, func() float64 { return state.factorise(family) })
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-			}
-			state.drawEffects(rng, family)
-		}
-		if err := state.drawScales(rng); err != nil {
-			return err
-		}
+// search puts the start on the dominant mode, and finds any peaks, at a small share of the cost of the draws to come.
+func (s *Sampler) search(ctx context.Context, rng *random.Stream, draws int) error {
+	const negligibleCost, share = 2e7, 0.1
+	if !s.Nested() {
+		return s.start.searchCrossed(ctx, rng)
 	}
-	return nil
+	e := s.start.newClimber(rng, 0).explore(ctx)
+	e.tellFirstStories(ctx)
+	e.tellMoreStories(ctx, max(negligibleCost, share*float64(draws)*s.SweepCost())/s.families[0].cost())
+	s.peaks = e.findPeaks()
+	s.start.drawEffects(rng, 0)
+	return ctx.Err()
 }
 
 // window runs the pilot, keeps its φ's in visited, and returns the slowest

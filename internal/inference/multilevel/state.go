@@ -13,6 +13,7 @@ type state struct {
 	x, z      []float64
 	trees     []*tree
 	responses []response
+	views []view
 
 	// Where there are several families, each learns the residuals' sums of squares from the one before.
 	squares, highest []float64 // by noise group; highest are the largest since they were summed from the rows
@@ -21,7 +22,7 @@ type state struct {
 }
 
 func (m *Model) newState() *state {
-	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size)}
+	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size), views: m.newViews()}
 	s.squares, s.highest = make([]float64, len(m.Noise)), make([]float64, len(m.Noise))
 	for _, f := range m.families {
 		y := f.data
@@ -132,13 +133,18 @@ func (s *state) drawScales(rng *random.Stream) error {
 	return nil
 }
 
+// logConditional is the density of a log σ, given its residuals' sum of squares.
+func (n *Noise) logConditional(logSigma, squares float64) float64 {
+	sigma := math.Exp(logSigma)
+	return n.Prior.LogDensity(sigma) - n.Count*logSigma - squares/sigma/sigma/2
+}
+
 // drawNoise draws a σ given x. If it scales prior rows that overlap, their normalising constant calls for a slice.
 func (s *state) drawNoise(rng *random.Stream, group int) {
 	noise, squares := &s.Noise[group], s.trees[s.entered].squares(group, &s.responses[s.entered], s.x)
 	if s.Relative && s.Overlap != nil {
 		density := func() float64 {
-			sigma := math.Exp(s.phi[group])
-			return noise.Prior.LogDensity(sigma) - noise.Count*s.phi[group] - squares/sigma/sigma/2 + s.logDenseRows()
+			return noise.logConditional(s.phi[group], squares) + s.logDenseRows()
 		}
 		slice(rng, &s.phi[group], density(), 5/math.Sqrt(max(noise.Count, 1)), density)
 		return

@@ -60,8 +60,10 @@ func (s *Sampler) Within(ctx context.Context, rng *random.Stream, functions []ex
 		}
 		return log + logProbability
 	}
-	density()
-	within.peaks = state.findPeaks(ctx, rng, density, calls)
+	e := state.newClimberOf(rng, density).explore(ctx)
+	e.tellFirstStories(ctx)
+	e.tellMoreStories(ctx, calls/10)
+	within.peaks = e.findPeaks()
 	state.trees[0].solve(state.x, state.z)
 	return within, state.x, state.trees[0].root
 }
