@@ -62,6 +62,17 @@ func (c *Chain) jump(rng *random.Stream, current float64) float64 {
 	return c.sampler.peaks.jump(rng, c.phi, current, func() float64 { return c.factorise(0) })
 }
 
+// interweave moves a family's scales in their views, if that is due. It is otherwise as slice.
+func (c *Chain) interweave(rng *random.Stream, family int, current float64) float64 {
+	const width = 6
+	for i := 0; c.full%c.sampler.weaveEvery == 0 && i < len(c.views); i++ {
+		if v := &c.views[i]; slices.Contains(c.families[family].own, v.factor) {
+			current = v.slice(rng, c.scales, current, width, func() float64 { return c.factorise(family) })
+		}
+	}
+	return current
+}
+
 func (c *Chain) sweep(rng *random.Stream) error {
 	const sliceEvery = 64
 	if c.done++; c.sampler.scanner.due(c.done - 1) {
@@ -78,6 +89,7 @@ func (c *Chain) sweep(rng *random.Stream) error {
 			i := p.elements[c.full/sliceEvery%len(p.elements)]
 			current = slice(rng, &c.phi[i], current, wide, func() float64 { return c.factorise(family) })
 		}
+		current = c.interweave(rng, family, current)
 		for axis := range p.elements {
 			copy(c.before, c.phi)
 			from, to := p.coordinate(axis, c.phi), drawSpread(rng)*rng.Normal()

@@ -18,7 +18,7 @@ type climber struct {
 	rng     *random.Stream
 	family  int
 	density func() float64
-	gauges []view // for height
+	gauges  []view  // for height
 	calls   float64 // of density
 	log     float64 // the height at φ
 	singly  []int   // the elements of φ that move one at a time

@@ -55,7 +55,7 @@ const leastShare = 1e-12
 // (−1, 1): Lewandowski, Kurowicka and Joe (2009), J. Multivariate Analysis 100, 1989–2001.
 func (c *covariance) set(f *factor, phi []float64) {
 	logTaus, partials := phi[f.scales:][:f.width], phi[f.scales+f.width:f.to]
-	c.logDet, c.logShape, c.logVolume = 0, 0, 0
+	c.logDet, c.logShape, c.logVolume = 0, -f.logBetas, 0
 	start := 0
 	for j, logTau := range logTaus {
 		if !f.Joined[j] {
@@ -64,11 +64,12 @@ func (c *covariance) set(f *factor, phi []float64) {
 		row, left := c.basisRoot.Row(j), math.Exp(logTau)
 		c.taus[j], c.logDet = left, c.logDet-logTau
 		for l := f.termEnd(j) - 1; l > j; l, partials = l-1, partials[1:] {
-			cosh, shape := math.Cosh(partials[0]), float64(l-start+1)/2
-			row[l], left = left*math.Tanh(partials[0]), left/cosh
+			growth := math.Exp(partials[0])
+			cosh, sinh := (growth+1/growth)/2, (growth-1/growth)/2
+			row[l], left = left*(sinh/cosh), left/cosh
 			logCosh := math.Log(cosh)
 			c.logDet, c.logVolume, logTau = c.logDet+logCosh, c.logVolume+logTau, logTau-logCosh
-			c.logShape -= 2*shape*logCosh + logBetaConstant(shape)
+			c.logShape -= float64(l-start+1) * logCosh
 		}
 		if row[j] = left; left < leastShare*c.taus[j] {
 			c.logShape = math.Inf(-1)
@@ -93,24 +94,38 @@ func (c *covariance) set(f *factor, phi []float64) {
 // leaveBasis finds the covariance of u itself. T does not change volumes, and a
 // term of q columns has the density Π p(log τ)·τ^(−q−1)·(what T leaves alone) in its root's elements.
 func (c *covariance) leaveBasis(f *factor, logTaus []float64) {
-	start := 0
-	for j := range f.width {
-		if !f.Joined[j] {
-			start = j
+	multiplyUpper(c.root, f.unbasis, c.basisRoot)
+	multiplyUpper(c.inverse, c.basisInverse, f.Basis)
+	for start := 0; start < f.width; start = f.termEnd(start) {
+		for j, end := start, f.termEnd(start); j < end-1; j++ { // T leaves the last column alone.
+			c.taus[j] = math.Sqrt(dot(c.root.Row(j), c.root.Row(j)))
+			c.logShape += float64(end-start+1) * (logTaus[j] - math.Log(c.taus[j]))
 		}
-		kernel.Combine(c.root.Row(j), c.basisRoot, f.unbasis.Row(j))
-		kernel.Combine(c.inverse.Row(j), f.Basis, c.basisInverse.Row(j))
-		c.taus[j] = math.Sqrt(dot(c.root.Row(j), c.root.Row(j)))
-		c.logShape += float64(f.termEnd(j)-start+1) * (logTaus[j] - math.Log(c.taus[j]))
 	}
 }
 
-// logBetaConstant is the log of ∫ (1 − r²)^(shape − 1) dr over (−1, 1).
-func logBetaConstant(shape float64) float64 {
-	if shape == 1 {
-		return math.Ln2
+// sumLogBetas returns the log of the constant that normalises the partial correlations. For each, that is ∫ (1 − r²)^(shape − 1) dr over (−1, 1).
+func (f *factor) sumLogBetas() (sum float64) {
+	for start := 0; start < f.width; start = f.termEnd(start) {
+		for l := 1; l < f.termEnd(start)-start; l++ {
+			sum += float64(l) * mathext.Lbeta(0.5, float64(l+1)/2)
+		}
 	}
-	return mathext.Lbeta(0.5, shape)
+	return sum
+}
+
+// multiplyUpper sets dst to a·b, all small upper triangles.
+func multiplyUpper(dst, a, b kernel.Matrix) {
+	for j := range a.Rows {
+		row, weights := dst.Row(j), a.Row(j)
+		for l := j; l < len(row); l++ {
+			sum := 0.0
+			for i := j; i <= l; i++ {
+				sum += weights[i] * b.Data[i*b.Stride+l]
+			}
+			row[l] = sum
+		}
+	}
 }
 
 // scales is φ, with what follows from it.

@@ -98,6 +98,7 @@ type factor struct {
 	first      int           // in x
 	scales, to int           // its part of φ
 	unbasis    kernel.Matrix // T⁻¹
+	logBetas   float64       // see sumLogBetas
 }
 
 // New prepares a problem, which must not change afterwards.
@@ -114,7 +115,7 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 	}
 	for i := range p.Factors {
 		f := &factor{Factor: &p.Factors[i], index: i, width: len(p.Factors[i].Scales), first: m.size, scales: len(m.guess)}
-		f.unbasis = kernel.InvertUpper(f.Basis)
+		f.unbasis, f.logBetas = kernel.InvertUpper(f.Basis), f.sumLogBetas()
 		for _, s := range f.Scales {
 			add(s, s.Prior != nil)
 		}

@@ -24,7 +24,7 @@ type peak struct {
 // peaks are those that carry any mass, the greatest first. Only a Nested model has the density to find them by.
 type peaks []peak
 
-// findPeaks fits a peak to each of the explorer's summits that matters, and leaves the state on the greatest. 
+// findPeaks fits a peak to each of the explorer's summits that matters, and leaves the state on the greatest.
 // One summit needs none, and among very many σ's no jump would land.
 func (e *explorer) findPeaks() (found peaks) {
 	const most, negligible, mostNoise = 8, 8, 64

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -25,39 +24,17 @@ func sweepsFor(time, cost float64, draws int) int {
 	return int(max(1, min(math.Round(time/aim), mostDrawingCost/cost/float64(draws))))
 }
 
-// NewSampler returns a sampler of the model, or of the same model with its correlated terms in their own basis.
-// That suits them where a τ's prior says more than the data, which only a pilot can tell.
-func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const slow = 4 // sweeps a draw
-	s, err := m.pilot(ctx, rng, draws)
-	if err != nil || s.sweeps < slow || !slices.ContainsFunc(m.factors, (*factor).mixed) {
-		return s, err
-	}
-	plain := *m.Problem
-	plain.Factors = slices.Clone(plain.Factors)
-	for i, f := range m.factors {
-		plain.Factors[i].Basis = kernel.Identity(f.width)
-	}
-	if m, err = New(ctx, &plain); err != nil {
-		return nil, err
-	}
-	if other, err := m.pilot(ctx, rng, draws); err == nil && other.time < s.time {
-		return other, nil
-	}
-	return s, ctx.Err()
-}
-
-// pilot runs a chain in windows that double. The first ones are by
+// NewSampler runs a pilot chain in windows that double. The first ones are by
 // slice sampling, which needs no tuning, each along the axes of the one before.
 // The chains proper propose from a t along those axes, at one factorisation a move.
 // Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
-func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
+func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
 	const shortest, cheap = 12, 5e6
-	s := &Sampler{Model: m, start: m.newState()}
+	s := &Sampler{Model: m, start: m.newState(), weaveEvery: 1}
 	if err := s.search(ctx, rng, draws); err != nil {
 		return nil, err
 	}
-	cost, time := m.SweepCost(), math.Inf(1)
+	time := math.Inf(1)
 	chain := &Chain{state: s.start, sampler: s, before: make([]float64, len(m.guess))}
 	for length := shortest; ; length *= 2 {
 		sweep := chain.sweep
@@ -72,11 +49,28 @@ func (m *Model) pilot(ctx context.Context, rng *random.Stream, draws int) (*Samp
 		for _, f := range m.families {
 			s.proposals = append(s.proposals, newProposal(f.collapsed(), s.visited))
 		}
+		s.paceViews()
+		cost := s.sweepCost()
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
 		if length > shortest && (settled || next > mostPilotCost || length > longest) {
 			s.time, s.sweeps = time, sweepsFor(time, cost, draws)
 			return s, s.tryScans(ctx, rng, time*cost, draws)
+		}
+	}
+}
+
+// paceViews moves in the views at every sweep if they suited any of the pilot's draws better than φ did, and else seldom.
+func (s *Sampler) paceViews() {
+	const seldom, better = 16, -1
+	at, views := s.newScales(), s.newViews()
+	s.weaveEvery = seldom
+	for i := 0; i < s.visited.Rows && views != nil; i++ {
+		copy(at.phi, s.visited.Row(i))
+		for _, v := range views {
+			if v.take(at); v.logJacobian(at) < better {
+				s.weaveEvery = 1
+			}
 		}
 	}
 }
@@ -158,10 +152,11 @@ func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sw
 // sliceSweep is sweep by slices: along the proposals' axes, or along each scale before there are any.
 func (c *Chain) sliceSweep(rng *random.Stream) error {
 	const logWidth, axisWidth = 4, 8
+	c.full++
 	c.trade(rng)
 	c.swapMeans(rng)
 	for family, f := range c.families {
-		current := c.jump(rng, c.enter(family))
+		current := c.interweave(rng, family, c.jump(rng, c.enter(family)))
 		for axis, i := range f.collapsed() {
 			if c.sampler.proposals == nil {
 				current = slice(rng, &c.phi[i], current, logWidth, func() float64 { return c.factorise(family) })

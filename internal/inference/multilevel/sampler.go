@@ -12,13 +12,14 @@ import (
 // grow; then it draws those effects; and last it draws every scale given all the effects.
 type Sampler struct {
 	*Model
-	start     *state
-	visited   kernel.Matrix // the pilot's draws of φ
-	proposals []proposal    // by family
-	peaks     peaks
-	time      float64  // the slowest autocorrelation time, in sweeps
-	sweeps    int      // for each draw
-	scanner   *scanner // nil if every sweep is full
+	start      *state
+	visited    kernel.Matrix // the pilot's draws of φ
+	proposals  []proposal    // by family
+	peaks      peaks
+	time       float64  // the slowest autocorrelation time, in sweeps
+	sweeps     int      // for each draw
+	weaveEvery int      // the period of the moves in the views
+	scanner    *scanner // nil if every sweep is full
 }
 
 // unknownNoise lists the unknown σ's.
@@ -52,9 +53,11 @@ func (m *Model) SweepCost() float64 {
 	return cost
 }
 
+// sliceTries is about the densities that a slice takes.
+const sliceTries = 4
+
 // scalesCost is that of the slices in drawScales.
 func (m *Model) scalesCost() (cost float64) {
-	const sliceTries = 4
 	for _, f := range m.factors {
 		each := f.covarianceCost()
 		if m.Overlap != nil && f.Dense.Rows > 0 {
@@ -80,7 +83,20 @@ func (s *Sampler) Cost() float64 {
 	if s.scanner != nil {
 		return float64(s.sweeps) * s.scanner.cost
 	}
-	return float64(s.sweeps) * s.SweepCost()
+	return float64(s.sweeps) * s.sweepCost()
+}
+
+// sweepCost is SweepCost with the moves in the views.
+func (s *Sampler) sweepCost() float64 {
+	cost := s.SweepCost()
+	for _, f := range s.families {
+		for _, own := range f.own {
+			if own.mixed() {
+				cost += sliceTries * float64(own.to-own.scales) * f.cost() / float64(s.weaveEvery)
+			}
+		}
+	}
+	return cost
 }
 
 // Scans reports whether most sweeps do without a factorisation.

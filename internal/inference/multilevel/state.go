@@ -2,6 +2,7 @@ package multilevel
 
 import (
 	"math"
+	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -13,7 +14,7 @@ type state struct {
 	x, z      []float64
 	trees     []*tree
 	responses []response
-	views []view
+	views     []view
 
 	// Where there are several families, each learns the residuals' sums of squares from the one before.
 	squares, highest []float64 // by noise group; highest are the largest since they were summed from the rows
@@ -191,10 +192,14 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 		}
 		return sum
 	}
-	current := density()
+	current, width := density(), 5/math.Sqrt(count)
+	if at := slices.IndexFunc(s.views, func(v view) bool { return v.factor == f }); at >= 0 && rng.Uniform() < 0.5 {
+		s.views[at].slice(rng, s.scales, current, width, density)
+		return
+	}
 	for i := f.scales; i < f.to; i++ {
-		if s.priors[i] != nil || i >= f.scales+f.width {
-			current = slice(rng, &s.phi[i], current, 5/math.Sqrt(count), density)
+		if f.moves(i) {
+			current = slice(rng, &s.phi[i], current, width, density)
 		}
 	}
 }

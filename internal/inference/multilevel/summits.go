@@ -92,15 +92,15 @@ func (e *explorer) tellAtRandom(ctx context.Context, scales []int) {
 }
 
 // overrulings returns more distances to move a scale. Where prior rows overlap, a τ overrules each of the others in turn
-// as it shrinks, so there may be a mode at each of their sds. These are the maxima on a grid, and its low end.
+// as it shrinks, so there may be a mode at each of their sds. These are the maxima on a grid, and one far down.
 func (e *explorer) overrulings(from []float64, scale int) (distances []float64) {
-	const step, lowest = 1.5, -1.5 * huge
+	const step = 1.5
 	if e.Overlap == nil || !slices.Contains(e.singly, scale) {
 		return nil
 	}
 	copy(e.phi, from)
 	behind, middle := math.Inf(1), math.Inf(1)
-	for by := lowest; by <= huge; by += step {
+	for by := step * math.Floor((min(e.guess[scale]-from[scale], 0)-1.5*huge)/step); by <= huge; by += step {
 		e.phi[scale] = from[scale] + by
 		ahead := e.height()
 		if middle > behind && middle >= ahead && by != step {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
 )
 
 // view is a factor's part of φ as it would be without its Basis. The data have round contours in
@@ -40,14 +41,30 @@ func (v *view) take(s *scales) {
 // put sets the scales from the view.
 func (v *view) put(s *scales) {
 	v.own.set(v.factor, v.phi)
-	for j := range v.width {
-		kernel.Combine(v.out.Row(j), v.own.basisRoot, v.Basis.Row(j))
-	}
+	multiplyUpper(v.out, v.Basis, v.own.basisRoot)
 	v.coordinates(v.out, s.phi)
 }
 
 // logJacobian turns a density of φ, just evaluated, into one of the view.
-func (v *view) logJacobian(s *scales) float64 { return v.own.logVolume - s.covariances[v.index].logVolume }
+func (v *view) logJacobian(s *scales) float64 {
+	return v.own.logVolume - s.covariances[v.index].logVolume
+}
+
+// slice moves each of the view's elements under a density of the scales. It is otherwise as the function slice.
+func (v *view) slice(rng *random.Stream, s *scales, current, width float64, density func() float64) float64 {
+	v.take(s)
+	inView, log := current+v.logJacobian(s), current
+	for i := v.scales; i < v.to; i++ {
+		if v.moves(i) {
+			inView = slice(rng, &v.phi[i], inView, width, func() float64 {
+				v.put(s)
+				log = density()
+				return log + v.logJacobian(s)
+			})
+		}
+	}
+	return log
+}
 
 // coordinates undoes covariance.set: it writes the unknown elements of φ that give a root.
 func (f *factor) coordinates(root kernel.Matrix, phi []float64) {
