@@ -59,18 +59,16 @@ func (c *Chain) disperse(rng *random.Stream) {
 }
 
 func (c *Chain) jump(rng *random.Stream, current float64) float64 {
-	return c.sampler.peaks.jump(rng, c.phi, current, func() float64 { return c.factorise(0) })
+	return c.sampler.peaks.jump(rng, c.view, current, func() float64 { return c.factorise(0) })
 }
 
-// interweave moves a family's scales in their views, if that is due. It is otherwise as slice.
+// interweave moves a family's scales in the view, if that is due. It is otherwise as slice.
 func (c *Chain) interweave(rng *random.Stream, family int, current float64) float64 {
 	const width = 6
-	for i := 0; c.full%c.sampler.weaveEvery == 0 && i < len(c.views); i++ {
-		if v := &c.views[i]; slices.Contains(c.families[family].own, v.factor) {
-			current = v.slice(rng, c.scales, current, width, func() float64 { return c.factorise(family) })
-		}
+	if c.full%c.sampler.weaveEvery != 0 {
+		return current
 	}
-	return current
+	return c.view.slice(rng, c.families[family].own, current, width, func() float64 { return c.factorise(family) })
 }
 
 func (c *Chain) sweep(rng *random.Stream) error {

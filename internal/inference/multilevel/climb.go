@@ -18,7 +18,7 @@ type climber struct {
 	rng     *random.Stream
 	family  int
 	density func() float64
-	gauges  []view  // for height
+	gauge   *view   // for height
 	calls   float64 // of density
 	log     float64 // the height at φ
 	singly  []int   // the elements of φ that move one at a time
@@ -39,19 +39,16 @@ func (s *state) newClimber(rng *random.Stream, family int) *climber {
 
 // newClimberOf returns one for any density, in a Nested model.
 func (s *state) newClimberOf(rng *random.Stream, density func() float64) *climber {
-	return &climber{state: s, rng: rng, density: density, singly: s.unknown, gauges: s.newViews()}
+	return &climber{state: s, rng: rng, density: density, singly: s.unknown, gauge: s.newView()}
 }
 
-// height is the log density in φ or in the views, whichever is lower. In coordinates that do not suit it,
+// height is the log density in φ or in the view, whichever is lower. In coordinates that do not suit it,
 // a part of the posterior is a thin, high ridge, which would outrank others of more mass.
 func (c *climber) height() float64 {
 	c.calls++
 	log := c.density()
-	for i := 0; i < len(c.gauges) && log > math.Inf(-1); i++ {
-		c.gauges[i].take(c.scales)
-		if gap := c.gauges[i].logJacobian(c.scales); gap < 0 {
-			log += gap
-		}
+	if c.gauge.take(); c.gauge.logJacobian() < 0 {
+		return log + c.gauge.logJacobian()
 	}
 	return log
 }
@@ -68,28 +65,23 @@ func (c *climber) sweep(held []int) {
 	if noise := slices.DeleteFunc(slices.Clone(c.jointly), func(g int) bool { return slices.Contains(held, g) }); len(noise) > 0 {
 		c.along(c.noiseStep(noise))
 	}
-	for _, i := range c.singly {
-		if !slices.Contains(held, i) {
-			c.log = ascend(&c.phi[i], c.log, c.height)
+	c.ascendEach(c.phi, c.singly, held, c.height)
+	for _, f := range c.families[c.family].own {
+		if f.mixed {
+			c.view.take()
+			c.ascendEach(c.view.phi, f.unknown, held, func() float64 { c.view.put(); return c.height() })
+			c.view.put()
 		}
-	}
-	for i := range c.views {
-		c.inView(&c.views[i], held)
 	}
 	c.along(floats.SubTo(start, c.phi, start))
 }
 
-func (c *climber) inView(v *view, held []int) {
-	if !slices.ContainsFunc(c.singly, v.moves) {
-		return
-	}
-	v.take(c.scales)
-	for _, i := range c.singly {
-		if v.moves(i) && !slices.Contains(held, i) {
-			c.log = ascend(&v.phi[i], c.log, func() float64 { v.put(c.scales); return c.height() })
+func (c *climber) ascendEach(phi []float64, elements, held []int, height func() float64) {
+	for _, i := range elements {
+		if !slices.Contains(held, i) {
+			c.log = ascend(&phi[i], c.log, height)
 		}
 	}
-	v.put(c.scales)
 }
 
 // along goes uphill on a line.

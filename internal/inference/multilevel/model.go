@@ -98,6 +98,8 @@ type factor struct {
 	first      int           // in x
 	scales, to int           // its part of φ
 	unbasis    kernel.Matrix // T⁻¹
+	mixed      bool          // whether T mixes its columns
+	unknown    []int         // its elements of φ that are
 	logBetas   float64       // see sumLogBetas
 }
 
@@ -124,6 +126,8 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 				add(Scale{SD: 1}, true)
 			}
 		}
+		first, _ := slices.BinarySearch(m.unknown, f.scales)
+		f.unknown, f.mixed = slices.Clone(m.unknown[first:]), !slices.Equal(f.Basis.Data, kernel.Identity(f.width).Data)
 		f.to, m.size, m.factors = len(m.guess), m.size+f.Levels*f.width, append(m.factors, f)
 	}
 	for i, guess := range m.guess {

@@ -11,67 +11,113 @@ import (
 	"credence/internal/inference/random"
 )
 
-// narrow is the width of a slice that keeps to its peak.
-const narrow = 3
-
-// peak is a part of the scales' marginal posterior, as a t.
+// peak is a part of the scales' marginal posterior, as independent t's: one over most
+// of them, and then one for each σ, where those are too many for their correlations to be learnt.
 type peak struct {
-	proposal
+	parts   []proposal
+	inView  bool // whether they are over the view, rather than φ
 	logMass float64
 	phi     []float64 // a draw from it
+}
+
+// move changes some scales, in the peak's coordinates.
+func (p peak) move(v *view, change func(phi []float64)) {
+	if !p.inView {
+		change(v.of.phi)
+		return
+	}
+	v.take()
+	change(v.phi)
+	v.put()
+}
+
+func (p peak) draw(rng *random.Stream, v *view) {
+	p.move(v, func(phi []float64) {
+		for i := range p.parts {
+			p.parts[i].draw(rng, phi)
+		}
+	})
+}
+
+// logDensity is that of φ, for the view's scales.
+func (p peak) logDensity(v *view) (sum float64) {
+	phi := v.of.phi
+	if p.inView {
+		v.take()
+		phi, sum = v.phi, -v.logJacobian()
+	}
+	for i := range p.parts {
+		sum += p.parts[i].logDensity(phi)
+	}
+	return sum
 }
 
 // peaks are those that carry any mass, the greatest first. Only a Nested model has the density to find them by.
 type peaks []peak
 
-// findPeaks fits a peak to each of the explorer's summits that matters, and leaves the state on the greatest.
-// One summit needs none, and among very many σ's no jump would land.
+// findPeaks fits one to each summit that the others do not explain, and leaves the state on the greatest. A lone summit needs none.
 func (e *explorer) findPeaks() (found peaks) {
-	const most, negligible, mostNoise = 8, 8, 64
-	if e.stand(e.summits[0].phi); len(e.summits) == 1 || len(e.jointly) > mostNoise {
+	const most, negligible = 8, 8
+	if e.stand(e.summits[0].phi); len(e.summits) == 1 {
 		return nil
 	}
 	for _, s := range e.summits {
-		if e.stand(s.phi); len(found) < most && !found.explain(e.phi, e.density()) {
-			found = found.with(e.fitPeak(found))
+		if e.stand(s.phi); len(found) < most && !found.explain(e.gauge, e.density()) {
+			found = append(found, e.fitPeak(found))
 		}
 	}
+	slices.SortStableFunc(found, func(a, b peak) int { return cmp.Compare(b.logMass, a.logMass) })
 	e.stand(found[0].phi)
 	top := found[0].logMass
 	return slices.DeleteFunc(found, func(p peak) bool { return p.logMass < top-negligible })
 }
 
-// explain reports whether the peaks account for most of a log density at φ.
-func (ps peaks) explain(phi []float64, log float64) bool {
-	const margin = 2
-	return ps != nil && !(log > ps.logSum(phi)+margin)
-}
-
-// fitPeak fits one to a short chain from φ, which keeps to what the others do not explain. The mean log ratio of the densities estimates its mass.
-func (e *explorer) fitPeak(others peaks) peak {
-	discarded, length := 8+len(e.jointly), 32+4*len(e.jointly)
+// fitPeak fits one to a short chain from φ, which keeps to what the others do not explain.
+func (c *climber) fitPeak(others peaks) peak {
+	const width = 3 // of a slice that keeps to its peak
 	density := func() float64 {
-		if log := e.density(); !others.explain(e.phi, log) {
+		if log := c.density(); !others.explain(c.gauge, log) {
 			return log
 		}
 		return math.Inf(-1)
 	}
-	visited, logs, log := kernel.NewMatrix(length, len(e.phi)), make([]float64, length), density()
-	for sweep := -discarded; sweep < length; sweep++ {
-		if e.jointly != nil {
-			log = e.drawJointly(density)
+	length := min(32+4*len(c.jointly), 400)
+	visited, viewed := kernel.NewMatrix(length, len(c.phi)), kernel.NewMatrix(length, len(c.phi))
+	log, meanLog, meanJacobian := density(), 0.0, 0.0
+	for sweep := -length / 4; sweep < length; sweep++ {
+		if c.jointly != nil {
+			log = c.drawJointly(density)
 		}
-		for _, i := range e.singly {
-			log = slice(e.rng, &e.phi[i], log, narrow, density)
+		for _, i := range c.singly {
+			log = slice(c.rng, &c.phi[i], log, width, density)
 		}
-		if sweep >= 0 {
-			logs[sweep] = log
-			copy(visited.Row(sweep), e.phi)
+		log = c.view.slice(c.rng, c.factors, log, width, density)
+		if c.view.take(); sweep >= 0 {
+			meanLog, meanJacobian = meanLog+log/float64(length), meanJacobian+c.view.logJacobian()/float64(length)
+			copy(visited.Row(sweep), c.phi)
+			copy(viewed.Row(sweep), c.view.phi)
 		}
 	}
-	p := peak{proposal: newProposal(e.unknown, visited), phi: slices.Clone(e.phi)}
-	for i, log := range logs {
-		p.logMass += (log - p.logDensity(visited.Row(i))) / float64(length)
+	p := c.newPeak(visited, meanLog)
+	if c.view.mixed != nil {
+		if other := c.newPeak(viewed, meanLog+meanJacobian); other.logMass < p.logMass {
+			p = other
+			p.inView = true
+		}
+	}
+	return p
+}
+
+// newPeak fits one to draws of the given mean log density. The mean log ratio of the densities estimates its mass, and overstates it by their misfit.
+func (c *climber) newPeak(draws kernel.Matrix, meanLog float64) peak {
+	p := peak{parts: []proposal{newProposal(c.singly, draws)}, logMass: meanLog, phi: slices.Clone(c.phi)}
+	for _, g := range c.jointly {
+		p.parts = append(p.parts, newProposal([]int{g}, draws))
+	}
+	for i := range draws.Rows {
+		for _, part := range p.parts {
+			p.logMass -= part.logDensity(draws.Row(i)) / float64(draws.Rows)
+		}
 	}
 	return p
 }
@@ -90,17 +136,16 @@ func (c *climber) drawJointly(density func() float64) float64 {
 	return density()
 }
 
-func (ps peaks) with(p peak) peaks {
-	ps = append(ps, p)
-	slices.SortStableFunc(ps, func(a, b peak) int { return cmp.Compare(b.logMass, a.logMass) })
-	return ps
+// explain reports whether the peaks account for most of a log density at φ.
+func (ps peaks) explain(v *view, log float64) bool {
+	margin := 2 + math.Sqrt(float64(len(v.phi)))
+	return ps != nil && !(log > ps.logSum(func(p peak) float64 { return p.logMass + p.logDensity(v) })+margin)
 }
 
-// logSum is the log density that the peaks account for.
-func (ps peaks) logSum(phi []float64) float64 {
+func (ps peaks) logSum(log func(peak) float64) float64 {
 	logs := make([]float64, len(ps))
-	for i := range ps {
-		logs[i] = ps[i].logMass + ps[i].logDensity(phi)
+	for i, p := range ps {
+		logs[i] = log(p)
 	}
 	return floats.LogSumExp(logs)
 }
@@ -108,11 +153,13 @@ func (ps peaks) logSum(phi []float64) float64 {
 // apart reports whether some scale is clearly larger on a lesser peak. Otherwise those are just the greatest's shoulders, such as a τ's tail toward 0.
 func (ps peaks) apart() bool {
 	const sds = 3
-	sd := func(p peak, j int) float64 { return kernel.Norm(p.root.Transpose().Row(j)) }
+	sd := func(p proposal, j int) float64 { return kernel.Norm(p.root.Transpose().Row(j)) }
 	return slices.ContainsFunc(ps, func(p peak) bool {
-		for j, mean := range p.mean {
-			if mean-ps[0].mean[j] > sds*(sd(p, j)+sd(ps[0], j)) {
-				return true
+		for i, part := range p.parts {
+			for j, mean := range part.mean {
+				if greatest := ps[0].parts[i]; mean-greatest.mean[j] > sds*(sd(part, j)+sd(greatest, j)) {
+					return true
+				}
 			}
 		}
 		return false
@@ -123,33 +170,37 @@ func (ps peaks) apart() bool {
 func (ps peaks) pick(rng *random.Stream) peak {
 	waits := make([]float64, len(ps))
 	for i, p := range ps {
-		waits[i] = math.Log(rng.Exponential()) - (p.logMass - ps[0].logMass)
+		waits[i] = math.Log(rng.Exponential()) - p.logMass
 	}
 	return ps[floats.MinIdx(waits)]
 }
 
-// draw proposes from any peak alike, since their masses are rough.
-func (ps peaks) draw(rng *random.Stream, phi []float64) {
-	ps[int(rng.Uniform()*float64(len(ps)))].draw(rng, phi)
+// anyOne returns any peak alike, since their masses are rough.
+func (ps peaks) anyOne(rng *random.Stream) peak { return ps[int(rng.Uniform()*float64(len(ps)))] }
+
+// logDensity is that of a draw from anyOne.
+func (ps peaks) logDensity(v *view) float64 {
+	return ps.logSum(func(p peak) float64 { return p.logDensity(v) }) - math.Log(float64(len(ps)))
 }
 
-// logDensity is that of draw.
-func (ps peaks) logDensity(phi []float64) float64 {
-	logs := make([]float64, len(ps))
-	for i := range ps {
-		logs[i] = ps[i].logDensity(phi)
-	}
-	return floats.LogSumExp(logs) - math.Log(float64(len(ps)))
-}
-
-// jump is a Metropolis step to a draw from the peaks, if there are several. It is otherwise as slice.
-func (ps peaks) jump(rng *random.Stream, phi []float64, current float64, density func() float64) float64 {
+// jump is a Metropolis step to another peak, if there are several. It is otherwise as slice. It draws the first part
+// afresh. Fresh draws of many σ's would never all fit, so those shift by the gap from a peak that is likely to hold φ.
+func (ps peaks) jump(rng *random.Stream, v *view, current float64, density func() float64) float64 {
 	if len(ps) < 2 {
 		return current
 	}
-	before := slices.Clone(phi)
-	ps.draw(rng, phi)
-	if proposed := density(); proposed-ps.logDensity(phi)-current+ps.logDensity(before) > -rng.Exponential() {
+	holding := slices.Clone(ps)
+	for i, p := range ps {
+		holding[i].logMass = p.logDensity(v)
+	}
+	phi, before, from, to := v.of.phi, slices.Clone(v.of.phi), holding.pick(rng), ps.anyOne(rng)
+	logOdds := ps.logDensity(v) // of the way back, which picks the new peak and draws the old first part
+	to.move(v, func(phi []float64) { to.parts[0].draw(rng, phi) })
+	for i, part := range to.parts[1:] {
+		phi[part.elements[0]] += part.mean[0] - from.parts[1+i].mean[0]
+		logOdds += part.logDensity(phi) - from.parts[1+i].logDensity(before)
+	}
+	if proposed := density(); proposed-current+logOdds-ps.logDensity(v) > -rng.Exponential() {
 		return proposed
 	}
 	copy(phi, before)

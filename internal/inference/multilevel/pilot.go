@@ -49,7 +49,7 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 		for _, f := range m.families {
 			s.proposals = append(s.proposals, newProposal(f.collapsed(), s.visited))
 		}
-		s.paceViews()
+		s.paceView()
 		cost := s.sweepCost()
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
@@ -60,17 +60,15 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 	}
 }
 
-// paceViews moves in the views at every sweep if they suited any of the pilot's draws better than φ did, and else seldom.
-func (s *Sampler) paceViews() {
+// paceView moves in the view at every sweep if it suited any of the pilot's draws better than φ did, and else seldom.
+func (s *Sampler) paceView() {
 	const seldom, better = 16, -1
-	at, views := s.newScales(), s.newViews()
+	v := s.newScales().newView()
 	s.weaveEvery = seldom
-	for i := 0; i < s.visited.Rows && views != nil; i++ {
-		copy(at.phi, s.visited.Row(i))
-		for _, v := range views {
-			if v.take(at); v.logJacobian(at) < better {
-				s.weaveEvery = 1
-			}
+	for i := 0; i < s.visited.Rows && v.mixed != nil; i++ {
+		copy(v.of.phi, s.visited.Row(i))
+		if v.take(); v.logJacobian() < better {
+			s.weaveEvery = 1
 		}
 	}
 }

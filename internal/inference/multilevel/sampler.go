@@ -91,8 +91,8 @@ func (s *Sampler) sweepCost() float64 {
 	cost := s.SweepCost()
 	for _, f := range s.families {
 		for _, own := range f.own {
-			if own.mixed() {
-				cost += sliceTries * float64(own.to-own.scales) * f.cost() / float64(s.weaveEvery)
+			if own.mixed {
+				cost += sliceTries * float64(len(own.unknown)) * f.cost() / float64(s.weaveEvery)
 			}
 		}
 	}
@@ -109,16 +109,23 @@ func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
 	return state.x, state.report(nil), state.trees[0].root
 }
 
+// whole fits one t to all that the pilot visited.
+func (s *Sampler) whole() peak { return peak{parts: []proposal{newProposal(s.unknown, s.visited)}} }
+
 func (s *Sampler) typical() *state {
 	state := s.newState()
 	state.copyFrom(s.start)
-	typical := newProposal(s.unknown, s.visited)
+	typical := s.whole()
 	if len(s.peaks) > 1 { // Their mean may lie between them.
-		typical = s.peaks[0].proposal
+		typical = s.peaks[0]
 	}
-	for j, i := range s.unknown {
-		state.phi[i] = typical.mean[j]
-	}
+	typical.move(state.view, func(phi []float64) {
+		for _, part := range typical.parts {
+			for j, i := range part.elements {
+				phi[i] = part.mean[j]
+			}
+		}
+	})
 	state.copyFrom(state)
 	for range 1 + 10*(len(s.families)-1) {
 		for family, t := range state.trees {
@@ -133,15 +140,15 @@ func (s *Sampler) typical() *state {
 // NewWeigher returns a function that fills logs with those of unbiased estimates of the scales'
 // integrated density, by importance sampling. It is safe for concurrent use. The model must be Nested.
 func (s *Sampler) NewWeigher() func(rng *random.Stream, logs []float64) {
-	p := peaks{{proposal: newProposal(s.unknown, s.visited)}}
+	p := peaks{s.whole()}
 	if len(s.peaks) > 1 {
 		p = append(p, s.peaks...)
 	}
 	return func(rng *random.Stream, logs []float64) {
 		state := s.newState()
 		for i := range logs {
-			p.draw(rng, state.phi)
-			logs[i] = state.factorise(0) - p.logDensity(state.phi)
+			p.anyOne(rng).draw(rng, state.view)
+			logs[i] = state.factorise(0) - p.logDensity(state.view)
 		}
 	}
 }

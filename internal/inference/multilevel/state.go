@@ -2,7 +2,6 @@ package multilevel
 
 import (
 	"math"
-	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -14,7 +13,7 @@ type state struct {
 	x, z      []float64
 	trees     []*tree
 	responses []response
-	views     []view
+	view      *view
 
 	// Where there are several families, each learns the residuals' sums of squares from the one before.
 	squares, highest []float64 // by noise group; highest are the largest since they were summed from the rows
@@ -23,7 +22,8 @@ type state struct {
 }
 
 func (m *Model) newState() *state {
-	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size), views: m.newViews()}
+	s := &state{scales: m.newScales(), x: make([]float64, m.size), z: make([]float64, m.size)}
+	s.view = s.newView()
 	s.squares, s.highest = make([]float64, len(m.Noise)), make([]float64, len(m.Noise))
 	for _, f := range m.families {
 		y := f.data
@@ -193,14 +193,12 @@ func (s *state) drawCovariance(rng *random.Stream, f *factor) {
 		return sum
 	}
 	current, width := density(), 5/math.Sqrt(count)
-	if at := slices.IndexFunc(s.views, func(v view) bool { return v.factor == f }); at >= 0 && rng.Uniform() < 0.5 {
-		s.views[at].slice(rng, s.scales, current, width, density)
+	if f.mixed && rng.Uniform() < 0.5 {
+		s.view.slice(rng, s.factors[f.index:f.index+1], current, width, density)
 		return
 	}
-	for i := f.scales; i < f.to; i++ {
-		if f.moves(i) {
-			current = slice(rng, &s.phi[i], current, width, density)
-		}
+	for _, i := range f.unknown {
+		current = slice(rng, &s.phi[i], current, width, density)
 	}
 }
 

@@ -2,68 +2,84 @@ package multilevel
 
 import (
 	"math"
-	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 )
 
-// view is a factor's part of φ as it would be without its Basis. The data have round contours in
-// the one set of coordinates and the τ's priors in the other, so where each holds in part, moves need both.
+// view shows some scales as φ would be with no Basis. The data have round contours in the one set of
+// coordinates and the τ's priors in the other, so where each holds in part, moves need both.
 type view struct {
-	*factor
-	phi []float64
-	own covariance    // whose basisRoot is the factor's root
-	out kernel.Matrix // and this its basisRoot
+	of    *scales
+	phi   []float64
+	mixed []plainFactor // Where there are none, the view is φ itself.
 }
 
-// mixed reports whether the factor's basis mixes its columns.
-func (f *factor) mixed() bool { return !slices.Equal(f.Basis.Data, kernel.Identity(f.width).Data) }
+// plainFactor is a factor whose Basis mixes its columns, as the view has it.
+type plainFactor struct {
+	*factor
+	covariance               // whose basisRoot is the factor's root
+	turned     kernel.Matrix // and this its basisRoot
+}
 
-// newViews returns one for each mixed factor.
-func (m *Model) newViews() (views []view) {
-	for _, f := range m.factors {
-		if f.mixed() {
-			views = append(views, view{f, slices.Clone(m.guess), f.newCovariance(), kernel.NewMatrix(f.width, f.width)})
+func (s *scales) newView() *view {
+	v := &view{of: s, phi: make([]float64, len(s.phi))}
+	for _, f := range s.factors {
+		if f.mixed {
+			v.mixed = append(v.mixed, plainFactor{f, f.newCovariance(), kernel.NewMatrix(f.width, f.width)})
 		}
 	}
-	return views
+	return v
 }
 
-// take sets the view from some scales.
-func (v *view) take(s *scales) {
-	c := &s.covariances[v.index]
-	c.set(v.factor, s.phi)
-	v.coordinates(c.root, v.phi)
-	v.own.set(v.factor, v.phi)
+// take sets the view from its scales.
+func (v *view) take() {
+	copy(v.phi, v.of.phi)
+	for i := range v.mixed {
+		f := &v.mixed[i]
+		c := &v.of.covariances[f.index]
+		c.set(f.factor, v.of.phi)
+		f.coordinates(c.root, v.phi)
+		f.set(f.factor, v.phi)
+	}
 }
 
 // put sets the scales from the view.
-func (v *view) put(s *scales) {
-	v.own.set(v.factor, v.phi)
-	multiplyUpper(v.out, v.Basis, v.own.basisRoot)
-	v.coordinates(v.out, s.phi)
+func (v *view) put() {
+	copy(v.of.phi, v.phi)
+	for i := range v.mixed {
+		f := &v.mixed[i]
+		f.set(f.factor, v.phi)
+		multiplyUpper(f.turned, f.Basis, f.basisRoot)
+		f.coordinates(f.turned, v.of.phi)
+	}
 }
 
-// logJacobian turns a density of φ, just evaluated, into one of the view.
-func (v *view) logJacobian(s *scales) float64 {
-	return v.own.logVolume - s.covariances[v.index].logVolume
+// logJacobian turns a log density of φ into one of the view. It holds after take, or after put and then the density.
+func (v *view) logJacobian() (sum float64) {
+	for i := range v.mixed {
+		sum += v.mixed[i].logVolume - v.of.covariances[v.mixed[i].index].logVolume
+	}
+	return sum
 }
 
-// slice moves each of the view's elements under a density of the scales. It is otherwise as the function slice.
-func (v *view) slice(rng *random.Stream, s *scales, current, width float64, density func() float64) float64 {
-	v.take(s)
-	inView, log := current+v.logJacobian(s), current
-	for i := v.scales; i < v.to; i++ {
-		if v.moves(i) {
+// slice moves each of some factors' elements in the view, under a density of φ. It is otherwise as the function slice.
+func (v *view) slice(rng *random.Stream, factors []*factor, current, width float64, density func() float64) float64 {
+	for _, f := range factors {
+		if !f.mixed {
+			continue
+		}
+		v.take()
+		inView := current + v.logJacobian()
+		for _, i := range f.unknown {
 			inView = slice(rng, &v.phi[i], inView, width, func() float64 {
-				v.put(s)
-				log = density()
-				return log + v.logJacobian(s)
+				v.put()
+				current = density()
+				return current + v.logJacobian()
 			})
 		}
 	}
-	return log
+	return current
 }
 
 // coordinates undoes covariance.set: it writes the unknown elements of φ that give a root.
@@ -79,9 +95,4 @@ func (f *factor) coordinates(root kernel.Matrix, phi []float64) {
 			phi[f.scales+j] = math.Log(left)
 		}
 	}
-}
-
-// moves reports whether an element of φ is the factor's, and unknown.
-func (f *factor) moves(i int) bool {
-	return f.scales <= i && i < f.to && (i >= f.scales+f.width || f.Scales[i-f.scales].Prior != nil)
 }

@@ -222,7 +222,7 @@ func (c *WalkerChain) measure() bool {
 
 // jump moves the scales to another peak, with all of z held.
 func (c *WalkerChain) jump(rng *random.Stream, current float64) float64 {
-	return c.walker.peaks.jump(rng, c.phi, current, func() float64 {
+	return c.walker.peaks.jump(rng, c.view, current, func() float64 {
 		log := c.factorise(0)
 		if c.trees[0].solve(c.x, c.z); !c.measure() {
 			return math.Inf(-1)
