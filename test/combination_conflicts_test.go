@@ -16,10 +16,11 @@ func TestAConflictEndsOnTheTruePeak(t *testing.T) {
 		median float64
 		fits   int
 	}{
-		"rounding in collinear members":      {5221, "tau[s]", 63, 1},
-		"rounding beside a tiny sigma":       {6255, "tau[g]", 1.2e7, 4},
-		"sigmas and a tau must grow at once": {1399, "tau[g]", 1.3e5, 40},
-		"several taus must grow at once":     {7574, "tau[h]", 4.3e6, 1},
+		"rounding in collinear members":           {5221, "tau[s]", 63, 1},
+		"rounding beside a tiny sigma":            {6255, "tau[g]", 1.2e7, 4},
+		"sigmas and a tau must grow at once":      {1399, "tau[g]", 1.3e5, 40},
+		"a correlated term must yield to another": {36308, "tau[h]", 7.9e6, 8},
+		"several taus must grow at once":          {7574, "tau[h]", 4.3e6, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, g := newClient(t), newCombination(tc.seed, plainUnits)
@@ -31,5 +32,18 @@ func TestAConflictEndsOnTheTruePeak(t *testing.T) {
 				assert.True(t, tc.median/2 < median && median < 2*tc.median, "seed %d gives %g", seed, median)
 			}
 		})
+	}
+}
+
+// A pin and a sharp prior disagree, so the mode is where tau is small enough to overrule that prior. Quadrature sees the whole line.
+func TestAChainFindsTheModeWhereTauOverrulesAPrior(t *testing.T) {
+	c, g := newClient(t), newCombination(32015, plainUnits)
+	median := func(sampling object) float64 {
+		r := c.post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": sampling})).ok()
+		return r.number("parameters", "tau[s]", "quantiles", "0.5")
+	}
+	want := median(object{})
+	for seed := range 4 {
+		assert.InEpsilon(t, want, median(object{"method": "gibbs", "seed": seed}), 0.5)
 	}
 }

@@ -24,6 +24,24 @@ func TestAHierarchysChainsVisitEveryMode(t *testing.T) {
 	}
 }
 
+// The same with three labs on each side, whose sigmas must all change at once.
+func TestAHierarchysChainsJumpAmongManyNoiseGroups(t *testing.T) {
+	c := newClient(t)
+	var rows []object
+	for lab, level := range []float64{10, 10, 10, 90, 90, 90} {
+		for g, gap := range []float64{-0.1, 0, 0.1} {
+			rows = append(rows, object{"y": level + gap, "g": g, "lab": fmt.Sprint("lab", lab)})
+		}
+	}
+	for seed := range 3 {
+		r := c.post("/v1/regression", object{"formula": "y ~ 1 + (1 | g)", "noise": object{"groups": "lab"}, "data": object{"rows": rows}, "sampling": object{"seed": seed},
+			"prior":      object{"sigma": object{"family": "inv_chi2", "nu": 4, "sigma2": 0.01}, "tau": object{"g": object{"family": "half_normal", "scale": 0.1}}},
+			"hypotheses": []string{"Intercept > 50"}}).ok()
+		assert.InDelta(t, 0.5, r.number("hypotheses", 0, "probability"), 5*0.5/math.Sqrt(r.number("parameters", "Intercept", "ess_bulk")), "seed %d", seed)
+		assert.NotContains(t, string(r.body), "poor_convergence")
+	}
+}
+
 // The priors hold the intercept at the level and the slope at 0, so tightly that the posterior is at the region's nearest corner.
 func TestAHierarchysChainReachesAFarRegion(t *testing.T) {
 	c := newClient(t)

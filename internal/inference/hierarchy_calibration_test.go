@@ -117,3 +117,20 @@ func TestCorrelationsAreUniformOverMatrices(t *testing.T) {
 		}
 	}
 }
+
+// Slopes on columns far from 0 are sampled in two bases, neither of which is the prior's. Noise 20 times the effects leaves it within ½%.
+func TestATermInAnotherBasisKeepsItsPrior(t *testing.T) {
+	scales := []float64{1, 0.01, 0.01}
+	taus := scalesOf(Spread{Prior: HalfNormal{scales[0]}}, Spread{Prior: HalfNormal{scales[1]}}, Spread{Prior: HalfNormal{scales[2]}})
+	s := study{rows: 4, fixed: []float64{1, 0.01, 0.01}, xMean: 100, noise: scalesOf(Spread{SD: 35}), terms: termsOf(inTurn("a", 2, taus...).jointly())}
+	tr := s.simulate(t, rand.New(rand.NewPCG(3, 4)))
+	p := fit(t, tr.model, Options{})
+	require.Greater(t, p.law.(*levels).sparse.Factors[0].Basis.At(0, 1), 50.0)
+	phis := tr.phisOf(tr.fill(t, p.NewSampler(0), 1, lessIfShort(20_000)))
+	for j, scale := range scales {
+		for _, z := range []float64{0.05, 1} {
+			requireMean(t, 2*distuv.UnitNormal.CDF(z)-1, below(math.Log(z*scale), phis[j]), "a tau")
+		}
+		requireMean(t, distuv.Beta{Alpha: 1.5, Beta: 1.5}.CDF(0.75), below(math.Atanh(0.5), phis[3+j]), "a correlation")
+	}
+}
