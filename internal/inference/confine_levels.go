@@ -3,10 +3,8 @@ package inference
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"credence/internal/expression"
@@ -158,62 +156,4 @@ func (s *denseSampler) Fill(ctx context.Context, rng *random.Stream, dst kernel.
 		}
 	}
 	return dst.Cols, nil
-}
-
-// probability estimates that of some inequalities from separate runs of draws:
-// of one, as the mean of its normal probability given the scales, and of several by counting.
-func (h *levels) probability(ctx context.Context, constraints []Constraint, effort truncated.Effort) (Estimate, error) {
-	const runs, shortest, longest = 8, 25, 800
-	walls, cost := h.wallsOverX(constraints), h.drawCost()
-	if len(walls) == 1 {
-		cost = max(cost, h.sparse.SweepCost()) // Its normal takes a factorisation.
-	}
-	if h.given != nil && h.given.scale != nil && len(walls) == 1 {
-		if e, err := h.given.probability(ctx, walls[0]); err != nil || e != outOfReach {
-			return e, err
-		}
-	}
-	effort.Cost /= 8
-	length := int(max(shortest, min(effort.Cost/runs/cost/2, longest)))
-	e, err := truncated.Average(ctx, effort, runs, float64(length+multilevel.WarmUp)*cost, func(rng *random.Stream) (float64, error) {
-		source, logs := h.newSource(), make([]float64, length)
-		for i := range logs {
-			x, _, err := source.Step(ctx, rng)
-			switch {
-			case err != nil:
-				return 0, h.translate(err)
-			case len(walls) == 1:
-				mean, sd := source.(conditioner).Conditional(walls[0].Terms)
-				logs[i] = (dist.Normal{}).LogCDF((mean + walls[0].Constant) / sd)
-			case !within(walls, x):
-				logs[i] = math.Inf(-1)
-			}
-		}
-		return floats.LogSumExp(logs) - math.Log(float64(length)), nil
-	})
-	if err == nil && !(e.RelError < 0.5) {
-		return outOfReach, nil
-	}
-	return e, err
-}
-
-// conditioner is a source that knows a function's normal distribution, given its last draw's scales.
-type conditioner interface {
-	Conditional(terms []expression.Term) (mean, sd float64)
-}
-
-// priorProbability fits the model to no data, and weighs the walls there.
-func (h *levels) priorProbability(ctx context.Context, p *Posterior) (Estimate, error) {
-	prior := *h.model
-	prior.Groups, prior.Rows = noData(p.model, h.ordinary), Rows{Columns: kernel.NewMatrix(h.ordinary+1, 0), Ends: []int{0}}
-	prior.Constraints, prior.Groupings = p.equalities, slices.Clone(prior.Groupings)
-	for f := range prior.Groupings {
-		g := &prior.Groupings[f]
-		g.Codes, g.Z = nil, kernel.NewMatrix(len(g.Columns), 0)
-	}
-	fitted, err := Fit(ctx, &prior, Options{Seed: p.options.Seed, Gibbs: true, MostDense: p.options.MostDense})
-	if err != nil {
-		return outOfReach, err
-	}
-	return fitted.weigh(ctx, p.walls.standing, p.effort(1))
 }

@@ -2,10 +2,7 @@ package inference
 
 import (
 	"context"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/expression"
 	"credence/internal/inference/dist"
@@ -110,16 +107,15 @@ func (h *levels) typical() (x, scales []float64) {
 
 // mass integrates the density of the scales by importance sampling. Crossed factors put it out of reach.
 func (h *levels) mass(ctx context.Context, effort truncated.Effort) (Estimate, error) {
-	const least, size = 16, 32
 	if !h.sparse.Nested() {
 		return outOfReach, nil
 	}
-	weigh := h.chains.NewWeigher()
-	return truncated.Average(ctx, effort, least, size*h.sparse.SweepCost()/3, func(rng *random.Stream) (float64, error) {
-		logs := make([]float64, size)
-		weigh(rng, logs)
-		return floats.LogSumExp(logs) - math.Log(size), nil
-	})
+	return h.average(ctx, effort, h.chains.NewWeigher())
+}
+
+func (h *levels) average(ctx context.Context, effort truncated.Effort, weigh multilevel.Weigher) (Estimate, error) {
+	const least, size = 16, 32
+	return truncated.Average(ctx, effort, least, size*h.sparse.SweepCost()/3, func(rng *random.Stream) (float64, error) { return weigh(rng, size), nil })
 }
 
 func (h *levels) newSampler(int) Sampler { return &levelSampler{levels: h, source: h.newSource()} }

@@ -230,6 +230,13 @@ func TestAHierarchyWeighsOneWallExactly(t *testing.T) {
 	}
 	assert.InDelta(t, floats.LogSumExp(inside)-floats.LogSumExp(all), beyond(-1, -far).Log, 1e-6)
 
+	// A chain never visits the τ's that reach so far.
+	p, exact := fit(t, tr.model, Options{Draws: 100, Gibbs: true}), p
+	chained := beyond(-1, -far)
+	assert.InDelta(t, floats.LogSumExp(inside)-floats.LogSumExp(all), chained.Log, maxZ*chained.RelError)
+	assert.Less(t, chained.RelError, 0.1)
+	p = exact
+
 	// No τ loosens a level's own mean beyond its noise.
 	level := Sparse([]float64{1, 1}, -far)
 	e, err := p.weigh(t.Context(), []Constraint{{Comparison: expression.Comparison{Linear: level}}}, p.effort(0))

@@ -55,12 +55,17 @@ func (p peak) logDensity(v *view) (sum float64) {
 // peaks are those that carry any mass, the greatest first. Only a Nested model has the density to find them by.
 type peaks []peak
 
-// findPeaks fits one to each summit that the others do not explain, and leaves the state on the greatest. A lone summit needs none.
-func (e *explorer) findPeaks() (found peaks) {
-	const most, negligible = 8, 8
+// findPeaks is fitPeaks for a chain, which needs none for a lone summit.
+func (e *explorer) findPeaks() peaks {
 	if e.stand(e.summits[0].phi); len(e.summits) == 1 {
 		return nil
 	}
+	return e.fitPeaks()
+}
+
+// fitPeaks fits one to each summit that the others do not explain, and leaves the state on the greatest.
+func (e *explorer) fitPeaks() (found peaks) {
+	const most, negligible = 8, 8
 	for _, s := range e.summits {
 		if e.stand(s.phi); len(found) < most && !found.explain(e.gauge, e.density()) {
 			found = append(found, e.fitPeak(found))

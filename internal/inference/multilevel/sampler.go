@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"credence/internal/inference/kernel"
-	"credence/internal/inference/random"
 )
 
 // Sampler makes Markov chains. A sweep moves each family's scales with its
@@ -135,20 +134,4 @@ func (s *Sampler) typical() *state {
 		}
 	}
 	return state
-}
-
-// NewWeigher returns a function that fills logs with those of unbiased estimates of the scales'
-// integrated density, by importance sampling. It is safe for concurrent use. The model must be Nested.
-func (s *Sampler) NewWeigher() func(rng *random.Stream, logs []float64) {
-	p := peaks{s.whole()}
-	if len(s.peaks) > 1 {
-		p = append(p, s.peaks...)
-	}
-	return func(rng *random.Stream, logs []float64) {
-		state := s.newState()
-		for i := range logs {
-			p.anyOne(rng).draw(rng, state.view)
-			logs[i] = state.factorise(0) - p.logDensity(state.view)
-		}
-	}
 }
