@@ -47,3 +47,12 @@ func TestAChainFindsTheModeWhereTauOverrulesAPrior(t *testing.T) {
 		assert.InEpsilon(t, want, median(object{"method": "gibbs", "seed": seed}), 0.5)
 	}
 }
+
+// One row has a level and a sigma to itself, beside columns that are collinear to nine digits. Only that level spreads with the sigma.
+func TestCollinearColumnsKeepTheirMoments(t *testing.T) {
+	g := newCombination(50009, plainUnits)
+	o := newClient(t).post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": object{"seed": 1, "draws": 100}})).outcome(plainUnits)
+	for name, f := range o.Parameters {
+		assert.Equal(t, name == "f[c]" || name == "sigma[c]" || name == "sigma2[c]", f.Mean == nil, name)
+	}
+}

@@ -32,7 +32,7 @@ type tails struct {
 // heavySet is a set of scales that costs the coefficients a mean or an sd.
 type heavySet struct {
 	index float64
-	loose [][]float64 // unit vectors, in that basis, that span what no other block holds; nil for every direction
+	loose [][]float64 // directions that span what no other block holds, of unit length once whitened; nil for every direction
 }
 
 func newTails(blocks []block, anchors *linear.Echelon) tails {
@@ -98,7 +98,7 @@ func (t *tails) search(blocks []block, weights []float64) {
 			queue = append(queue, s)
 			var loose [][]float64
 			if s.leverage > 1-slack && (len(s.members) == 1 || ranks < mostRanks) {
-				loose = confirmed(absorbedBy(rows, s.members), sets, s.members, root, s.leverage+slack)
+				loose = confirmed(t.unwhitened(absorbedBy(rows, s.members)), sets, s.members, root, s.leverage+slack)
 				ranks += min(1, len(s.members)-1)
 			}
 			index := s.weight - float64(len(loose))
@@ -142,7 +142,7 @@ func (t *tails) leverages(sets []linear.Rows) ([]kernel.Matrix, []float64) {
 	return rows, leverages
 }
 
-// confirmed checks the directions that seem loose against the rank of the other blocks, where those are few.
+// confirmed replaces the directions that seem loose by the null space of the other blocks, where those are few.
 // A leverage also comes near 1 if the others hold a direction only lightly, as beside a tight prior or a column in large units,
 // and it strays from 1 if columns are nearly collinear. The leverages still say how many directions there can be at most.
 func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel.Matrix, most float64) [][]float64 {
@@ -157,20 +157,32 @@ func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel
 		}
 	}
 	held := linear.Reveal(linear.Stack(others...))
-	if count := root.Rows - held.Rank; count == len(loose) || float64(count) > most {
+	if count := root.Rows - held.Rank; float64(count) > most {
 		return loose
 	}
 	directions := spanOf(linear.NewEchelon(root.Rows), held.Rows.Matrix).NullSpace().Transpose()
 	loose = nil
 	for i := range directions.Rows {
-		direction := make([]float64, root.Rows)
-		for j := range direction {
-			direction[j] = kernel.Dot(root.Row(j), directions.Row(i))
-		}
-		floats.Scale(1/floats.Norm(direction, 2), direction)
+		direction := directions.Row(i)
+		floats.Scale(1/kernel.Norm(times(root, direction)), direction)
 		loose = append(loose, direction)
 	}
 	return loose
+}
+
+func (t *tails) unwhitened(directions [][]float64) [][]float64 {
+	for i, direction := range directions {
+		directions[i] = times(t.whitening, direction)
+	}
+	return directions
+}
+
+func times(m kernel.Matrix, x []float64) []float64 {
+	product := make([]float64, m.Rows)
+	for j := range product {
+		product[j] = kernel.Dot(m.Row(j), x)
+	}
+	return product
 }
 
 // absorbedBy returns the directions that only the set's rows Q hold: Qᵀw, for w in the null space of I − QQᵀ.
@@ -228,7 +240,7 @@ func (s *system) order(q Quantity) float64 {
 	rounding := 1e-8 * floats.Norm(slopes, 2)
 	for _, set := range s.tails.heavy {
 		if set.index < order && (set.loose == nil || slices.ContainsFunc(set.loose, func(direction []float64) bool {
-			return math.Abs(kernel.Dot(direction, slopes)) > rounding
+			return math.Abs(kernel.Dot(direction, row)) > rounding
 		})) {
 			order = set.index
 		}
