@@ -32,7 +32,8 @@ type tails struct {
 // heavySet is a set of scales that costs the coefficients a mean or an sd.
 type heavySet struct {
 	index float64
-	loose [][]float64 // directions that span what no other block holds, of unit length once whitened; nil for every direction
+	// loose spans what no other block holds; it is nil for every direction. Each is so long that its rounding, once whitened, is under 1.
+	loose [][]float64
 }
 
 func newTails(blocks []block, anchors *linear.Echelon) tails {
@@ -161,28 +162,28 @@ func confirmed(loose [][]float64, sets []linear.Rows, members []int, root kernel
 		return loose
 	}
 	directions := spanOf(linear.NewEchelon(root.Rows), held.Rows.Matrix).NullSpace().Transpose()
-	loose = nil
+	loose, columns := nil, root.Transpose()
 	for i := range directions.Rows {
-		direction := directions.Row(i)
-		floats.Scale(1/kernel.Norm(times(root, direction)), direction)
+		direction, terms := directions.Row(i), 0.0
+		for j, v := range direction {
+			terms += math.Abs(v) * kernel.Norm(columns.Row(j))
+		}
+		floats.Scale(1e12/terms, direction)
 		loose = append(loose, direction)
 	}
 	return loose
 }
 
-func (t *tails) unwhitened(directions [][]float64) [][]float64 {
-	for i, direction := range directions {
-		directions[i] = times(t.whitening, direction)
+// unwhitened restates whitened unit vectors, which are good to eight digits, as a heavySet has them.
+func (t *tails) unwhitened(units [][]float64) (loose [][]float64) {
+	for _, unit := range units {
+		direction := make([]float64, len(unit))
+		for j := range direction {
+			direction[j] = 1e8 * kernel.Dot(t.whitening.Row(j), unit)
+		}
+		loose = append(loose, direction)
 	}
-	return directions
-}
-
-func times(m kernel.Matrix, x []float64) []float64 {
-	product := make([]float64, m.Rows)
-	for j := range product {
-		product[j] = kernel.Dot(m.Row(j), x)
-	}
-	return product
+	return loose
 }
 
 // absorbedBy returns the directions that only the set's rows Q hold: Qᵀw, for w in the null space of I − QQᵀ.
@@ -237,7 +238,7 @@ func (s *system) order(q Quantity) float64 {
 			kernel.Axpy(v, s.tails.whitening.Row(j), slopes)
 		}
 	}
-	rounding := 1e-8 * floats.Norm(slopes, 2)
+	rounding := floats.Norm(slopes, 2)
 	for _, set := range s.tails.heavy {
 		if set.index < order && (set.loose == nil || slices.ContainsFunc(set.loose, func(direction []float64) bool {
 			return math.Abs(kernel.Dot(direction, row)) > rounding
