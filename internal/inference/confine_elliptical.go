@@ -60,9 +60,13 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 			newSampler: func(int) Sampler { return finish(tilting.NewSampler()) }})
 	}
 
-	for _, axes := range []truncated.Axes{truncated.AlongWalls, truncated.Rounded} {
-		chain := truncated.NewChain(centre.NewWalk(axes), scale)
-		if ideal := (candidate{cost: completing + chain.Cost(), warmUp: 1}); c.best.price(c.options.Draws) < ideal.price(c.options.Draws)+pilotWorth {
+	for _, newChain := range []func() *truncated.Chain{
+		func() *truncated.Chain { return truncated.NewChain(centre.NewWalk(truncated.AlongWalls), scale) },
+		func() *truncated.Chain { return truncated.NewChain(centre.NewWalk(truncated.Rounded), scale) },
+		func() *truncated.Chain { return truncated.NewOrbit(ctx, c.rng, centre, scale) },
+	} {
+		chain := newChain()
+		if chain == nil || c.best.price(c.options.Draws) < (candidate{cost: completing + chain.Cost(), warmUp: 1}).price(c.options.Draws)+pilotWorth {
 			break
 		}
 		finish := c.sys.completion(f.moved(chain.Coordinates()), region.Dims)
@@ -71,7 +75,7 @@ func (c *chooser) amongElliptical(ctx context.Context, e *elliptical) error {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // pilotWorth is the least saving for which another pilot is run.

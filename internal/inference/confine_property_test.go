@@ -123,8 +123,14 @@ func everySampler(t *testing.T, p *Posterior) map[string]func(chain int) Sampler
 		finish := p.sys.completion(f.moved(tilting.Coordinates()), centre.Dims)
 		add("tilting", 0, func(int) Sampler { return finish(tilting.NewSampler()) })
 	}
-	for name, axes := range map[string]truncated.Axes{"along walls": truncated.AlongWalls, "rounded": truncated.Rounded} {
-		walk := truncated.NewChain(centre.NewWalk(axes), scale)
+	for name, walk := range map[string]*truncated.Chain{
+		"along walls": truncated.NewChain(centre.NewWalk(truncated.AlongWalls), scale),
+		"rounded":     truncated.NewChain(centre.NewWalk(truncated.Rounded), scale),
+		"on orbits":   truncated.NewOrbit(ctx, random.New(1), centre, scale),
+	} {
+		if walk == nil {
+			continue
+		}
 		finish := p.sys.completion(f.moved(walk.Coordinates()), centre.Dims)
 		add(name, 100, func(int) Sampler { return finish(walk.NewSampler(1)) })
 	}

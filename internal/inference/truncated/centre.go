@@ -175,12 +175,15 @@ func (c *Centre) barriersAt(gaps []interval) []barrier {
 // newtonStep solves for the step in z as a weighted regression, since the weights of narrow rows can be vast.
 func (c *Centre) newtonStep() (step []float64, decrement float64) {
 	d := c.Dims
-	c.factor = kernel.NewMatrix(d, d+1)
+	square := kernel.NewMatrix(d+1, d+1)
+	c.factor = square.Slice(0, d, 0, d+1)
 	for j, x := range c.X {
 		c.factor.Set(d-1-j, d-1-j, 1)
 		c.factor.Set(d-1-j, d, -x/c.Sigma)
 	}
-	row := make([]float64, d+1)
+	// Reflections are quicker than rotations, and as accurate for rows of moderate weight.
+	const heavy, worthStacking = 1e8, 32
+	row, stack := make([]float64, d+1), kernel.NewStack(square, len(c.barriers)+d+2)
 	for i, b := range c.barriers {
 		curvature := c.weight(i) * (1/b.variance - 1)
 		if curvature < 1e-15 {
@@ -191,8 +194,13 @@ func (c *Centre) newtonStep() (step []float64, decrement float64) {
 			row[d-1-j] = root * v
 		}
 		row[d] = -c.weight(i) * b.tilt / root
-		kernel.AddRow(c.factor, row)
+		if i >= d && d >= worthStacking && curvature < heavy {
+			stack.Add(row)
+		} else {
+			kernel.AddRow(c.factor, row)
+		}
 	}
+	stack.Flush()
 	for j := range d {
 		decrement += c.factor.At(j, d) * c.factor.At(j, d)
 	}

@@ -155,6 +155,10 @@ func TestSamplersMatchKnownMoments(t *testing.T) {
 				chain := NewChain(c.NewWalk(axes), Known(1))
 				p.requireMoments(t, last, chain.NewSampler(1), chain.Coordinates(), label)
 			}
+			chain := NewOrbit(t.Context(), random.New(1), c, Known(1))
+			if require.Equal(t, name == "thin wedge", chain == nil); chain != nil {
+				p.requireMoments(t, last, chain.NewSampler(1), chain.Coordinates(), "orbits")
+			}
 		})
 	}
 }

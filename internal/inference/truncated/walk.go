@@ -36,22 +36,26 @@ type Walk struct {
 
 // NewWalk returns a walk around the centre.
 func (c *Centre) NewWalk(axes Axes) *Walk {
-	d := c.Dims
-	w := &Walk{Centre: c, Basis: c.Spread()}
-	effects := kernel.Product(c.rows, w.Basis)
+	d, basis := c.Dims, c.Spread()
+	effects := kernel.Product(c.rows, basis)
 	// A direction that barely moves from the centre would pass every diagnostic, so it is ruled out here.
 	if axes == AlongWalls && inflation(effects.Slice(0, d, 0, d)) < mostInflation {
 		steps := kernel.NewMatrix(d, d)
 		for j := range d {
-			steps.Set(j, j, w.Basis.At(j, j))
+			steps.Set(j, j, basis.At(j, j))
 		}
-		w.Basis = kernel.Product(kernel.InvertUpper(c.rows.Slice(0, d, 0, d).Transpose()).Transpose(), steps)
-		effects = kernel.Product(c.rows, w.Basis)
+		basis = kernel.Product(kernel.InvertUpper(c.rows.Slice(0, d, 0, d).Transpose()).Transpose(), steps)
+		effects = kernel.Product(c.rows, basis)
 		for j := range d {
 			copy(effects.Row(j), steps.Row(j)) // exact zeros
 		}
 	}
+	return c.walkAlong(basis, effects)
+}
 
+// walkAlong takes a basis, and each row's change along its axes.
+func (c *Centre) walkAlong(basis, effects kernel.Matrix) *Walk {
+	d, w := c.Dims, &Walk{Centre: c, Basis: basis}
 	rates := kernel.NewMatrix(2*len(c.gaps), d)
 	for i, gap := range c.gaps {
 		for side, distance := range [2]float64{-gap.lo, gap.hi} {
@@ -200,6 +204,7 @@ type Chain struct {
 	*Walk
 	scale  Scale
 	normal Normal
+	orbit  *orbit // if set, it moves x instead
 }
 
 // NewChain returns the chain of a walk.
@@ -209,9 +214,22 @@ func NewChain(w *Walk, scale Scale) *Chain {
 	return c
 }
 
+// Cost is roughly the nanoseconds that a step takes.
+func (c *Chain) Cost() float64 {
+	if c.orbit != nil {
+		return c.orbit.cost()
+	}
+	return c.Walk.Cost()
+}
+
 // step moves x and then σ, which it returns.
 func (c *Chain) step(rng *random.Stream, p *Position, sigma float64) float64 {
-	c.Sweep(rng, p, &c.normal, sigma)
+	if c.orbit == nil {
+		c.Sweep(rng, p, &c.normal, sigma)
+	} else {
+		c.orbit.move(rng, p, sigma)
+		p.Enter(&c.normal)
+	}
 	return c.scale.Draw(rng, float64(c.Dims), kernel.Dot(p.residual, p.residual))
 }
 
