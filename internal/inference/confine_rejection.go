@@ -39,7 +39,7 @@ func (r *rejection) cost() float64 {
 	testing := float64(r.inequalities) * (1 + 0.05*k)
 	if g, ok := r.source.(*gibbs); ok {
 		_, sweep := g.whitened.usualSweep()
-		return testing + sweep
+		return testing + float64(1+g.skipped)*sweep
 	}
 	return testing + 40 + k*(8+0.06*k)
 }

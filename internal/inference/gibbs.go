@@ -27,6 +27,7 @@ type gibbs struct {
 	wideFlips []flip         // the others, which each cost a factorisation
 	transform *kernel.Affine // from θ and the parts' coefficients to β
 	collapsed *collapsed     // a quicker sampler, if there is one
+	skipped   int            // sweeps between draws
 	knownMass atomic.Pointer[Estimate]
 }
 
@@ -71,6 +72,31 @@ func (s *system) roughScales() []float64 {
 	return own
 }
 
+// thin skips sweeps where they mix slowly, as far as the cost allows. A σ's autocorrelation is about the share of its
+// information that is missing without β (Liu 1994, JASA 89, 958–966), which grows with its rows' mean leverage.
+func (g *gibbs) thin(draws int) {
+	const aim, mostCost = 4, 2e9
+	state, sigmas := g.whitened.newConditional(), g.modes[0].sigmas
+	expected, slowest := make([]float64, len(sigmas)), 1.0
+	_, _ = state.expect(sigmas, expected) // It never fails.
+	state.moveTo(state.zeros)
+	for i, b := range g.sys.blocks {
+		leverage := (expected[i] - state.squaresOf(i)) / sigmas[i] / sigmas[i] / max(b.count, 1)
+		known := 2.0 // about what any prior says, in rows
+		if prior, ok := b.prior.(InvChi2); ok {
+			known += max(prior.Nu, 0)
+		}
+		if low, _ := b.prior.tails(); b.Residual == 0 && !math.IsInf(low, 1) {
+			leverage *= 2 / (1 + leverage) // Little keeps this σ from 0, so it is slowest at twice the weight or more.
+		}
+		if time := 2*(b.count+known)/(b.count*(1-leverage)*(1-leverage)+known) - 1; time > slowest {
+			slowest = time
+		}
+	}
+	_, cost := g.whitened.usualSweep()
+	g.skipped = int(max(min(math.Round(slowest/aim), mostCost/cost/float64(draws+1)), 1)) - 1
+}
+
 func (*gibbs) marginal(Quantity) dist.Continuous { return nil }
 
 func (*gibbs) scaleMarginals() (sigma, sigma2 Marginal) { return nil, nil }
@@ -87,7 +113,7 @@ func (g *gibbs) newSampler(chain int) Sampler {
 func (g *gibbs) newChain(chain int) *gibbsChain {
 	c := &gibbsChain{
 		gibbs: g, state: g.whitened.newConditional(), scales: slices.Clone(g.modes[chain%len(g.modes)].sigmas),
-		z: kernel.NewMatrix(tile, g.sys.k), thetas: kernel.NewMatrix(g.sys.k, tile),
+		z: kernel.NewMatrix(tile+1, g.sys.k), thetas: kernel.NewMatrix(g.sys.k, tile),
 	}
 	c.state.logMarginal(c.scales) // Start at the mean.
 	return c
@@ -102,7 +128,7 @@ type gibbsChain struct {
 }
 
 func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Matrix) (int, error) {
-	if err := c.start(ctx, rng, warmUp); err != nil {
+	if err := c.start(ctx, rng, warmUp*(1+c.skipped)); err != nil {
 		return 0, err
 	}
 	k, core, coefficients := c.sys.k, len(c.whitened.core), len(c.sys.names)
@@ -110,6 +136,11 @@ func (c *gibbsChain) Fill(ctx context.Context, rng *random.Stream, dst kernel.Ma
 		count := min(tile, dst.Cols-from)
 		rng.Normals(c.z.Data[:count*k])
 		for i := range count {
+			for range c.skipped {
+				if err := c.advance(ctx, rng); err != nil {
+					return 0, err
+				}
+			}
 			if err := c.sweep(ctx, rng, c.z.Row(i)); err != nil {
 				return 0, err
 			}
@@ -146,8 +177,9 @@ func (c *gibbsChain) start(ctx context.Context, rng *random.Stream, sweeps int) 
 }
 
 func (c *gibbsChain) advance(ctx context.Context, rng *random.Stream) error {
-	rng.Normals(c.z.Row(0))
-	return c.sweep(ctx, rng, c.z.Row(0))
+	spare := c.z.Row(tile)
+	rng.Normals(spare)
+	return c.sweep(ctx, rng, spare)
 }
 
 // sweep moves every parameter once, given k standard normals.

@@ -28,7 +28,7 @@ type conditional struct {
 	residuals []float64
 	squares   []float64 // of each block's residuals at theta, in the frame's units
 	row       []float64
-	repeated  []float64
+	repeated  [2][]float64 // space for byRow
 	zeros     []float64
 	gammas    kernel.Matrix // drawn ahead for each conjugate block, which is quicker,
 	spent     int           // and how many of each are used
@@ -44,7 +44,7 @@ func (w *whitened) newConditional() *conditional {
 		weights: make([]float64, len(w.ends)), squares: make([]float64, len(w.ends)), residuals: make([]float64, w.rows.Rows),
 	}
 	c.weights[len(w.ends)-1], c.row = 1, make([]float64, k+1)
-	c.moderate, c.repeated = make([]float64, len(w.ends)), make([]float64, w.rows.Rows)
+	c.moderate, c.repeated = make([]float64, len(w.ends)), [2][]float64{slices.Clone(c.residuals), slices.Clone(c.residuals)}
 	for _, p := range w.parts {
 		c.works, c.values = append(c.works, p.rows.Clone()), append(c.values, make([]float64, len(p.columns))...)
 	}
@@ -63,18 +63,6 @@ func (c *conditional) weigh(sigmas []float64) (reach float64) {
 		least, most = min(least, bits), max(most, bits)
 	}
 	return max(math.Float64frombits(most), 1/math.Float64frombits(least))
-}
-
-// byRow repeats a value of each block for each of its rows. The result lasts until the next call.
-func (c *conditional) byRow(values []float64) []float64 {
-	from := 0
-	for g, to := range c.ends {
-		for i, v := 0, values[g]; i < to-from; i++ {
-			c.repeated[from+i] = v
-		}
-		from = to
-	}
-	return c.repeated
 }
 
 // given factors the distribution at the given scales. Rotations bear any weights, but are slow,
@@ -110,7 +98,7 @@ func (c *conditional) factorGrams() (ok bool) {
 	if c.grams.Rows > 0 {
 		kernel.Combine(c.factor.Data, c.grams, c.moderate)
 	} else {
-		c.gram(c.factor, 0, c.byRow(c.moderate))
+		c.gram(c.factor, 0, c.byRow(c.repeated[0], c.moderate))
 	}
 	for at := range c.parts {
 		rest := c.parts[at].rest(c.works[at])

@@ -70,38 +70,31 @@ func (c *conditional) gainInPart(f *flip, weights []float64) float64 {
 func (c *conditional) gainAlongAxes(rng *random.Stream, f *flip, way int, weights, theta, residuals []float64, within chord) float64 {
 	copy(theta, c.theta)
 	copy(residuals, c.residuals)
-	gain := c.weightedDot(c.weights, residuals, residuals) / 2
+	before, after := c.byRow(c.repeated[0], c.weights), c.byRow(c.repeated[1], weights)
+	misfit, _ := kernel.WeightedDots(residuals, residuals, before)
+	gain := misfit / 2
 	for i := range f.axes.Rows {
 		if way < 0 {
 			i = f.axes.Rows - 1 - i
 		}
 		axis, rates := f.axes.Row(i), f.rates.Row(i)
-		line := truncated.Line{Lo: math.Inf(-1), Hi: math.Inf(1)}
+		lo, hi := math.Inf(-1), math.Inf(1)
 		if within != nil {
-			line.Lo, line.Hi = within(theta, axis)
+			lo, hi = within(theta, axis)
 		}
-		line.Precision, line.Slope = c.weightedDot(c.weights, rates, rates), -c.weightedDot(c.weights, rates, residuals)
-		gain += line.LogDensity(0)
-		line.Precision, line.Slope = c.weightedDot(weights, rates, rates), -c.weightedDot(weights, rates, residuals)
+		under := func(weights []float64) truncated.Line {
+			precision, pull := kernel.WeightedDots(rates, residuals, weights)
+			return truncated.Line{Precision: precision, Slope: -pull, Lo: lo, Hi: hi}
+		}
+		gain += under(before).LogDensity(0)
+		line := under(after)
 		step := line.Draw(rng)
 		gain -= line.LogDensity(step)
 		kernel.Axpy(step, axis, theta)
 		kernel.Axpy(step, rates, residuals)
 	}
-	return gain - c.weightedDot(weights, residuals, residuals)/2
-}
-
-// weightedDot multiplies two values for each row, under its block's weight.
-func (w *whitened) weightedDot(weights, x, y []float64) float64 {
-	sum, i := 0.0, 0
-	for g, end := range w.ends {
-		block := 0.0
-		for ; i < end; i++ {
-			block += x[i] * y[i]
-		}
-		sum += weights[g] * block
-	}
-	return sum
+	misfit, _ = kernel.WeightedDots(residuals, residuals, after)
+	return gain - misfit/2
 }
 
 // flipAxes returns, for each flip, the directions of θ that its blocks do much to hold in place. They are

@@ -150,9 +150,10 @@ func ladder(from, to []float64) [][]float64 {
 
 // climb adds the mode above sigmas, unless it comes near one already known.
 func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas []float64) (modes, error) {
-	const mostSteps, settled, same, near = 200, 1e-3, 1, 4
+	const mostSteps, settled, same = 200, 1e-3, 1
 	squares, next := make([]float64, len(sigmas)), make([]float64, len(sigmas))
-	for step, before := 0, 0.0; ; step++ {
+	paces := make([]pace, len(sigmas))
+	for step := 0; ; step++ {
 		logDensity, err := expect(sigmas, squares)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -164,20 +165,28 @@ func (ms modes) climb(ctx context.Context, s *system, expect expectation, sigmas
 		if lost || slices.ContainsFunc(ms, func(m mode) bool { return s.distance(m.sigmas, next) < same }) {
 			return ms, nil
 		}
-		stride := s.distance(sigmas, next)
-		if !(stride >= settled) || step == mostSteps {
+		for g, sigma := range sigmas {
+			next[g] = sigma * math.Exp(paces[g].hasten(math.Log(next[g]/sigma)))
+		}
+		if !(s.distance(sigmas, next) >= settled) || step == mostSteps {
 			return append(ms, mode{sigmas, logDensity}), nil
 		}
-		// Near a mode the strides shrink geometrically, so every other one takes their sum (Aitken 1926).
-		if stride < min(before, near) {
-			for g, sigma := range sigmas {
-				next[g] = sigma * math.Pow(next[g]/sigma, min(1/(1-math.Sqrt(stride/before)), 4))
-			}
-			stride = 0
-		}
-		before = stride
 		sigmas, next = next, sigmas
 	}
+}
+
+// pace lengthens EM's steps in one log scale, which crawl where the block's rows have much leverage.
+type pace struct{ proposed, factor float64 } // at the last step
+
+// hasten aims by the secant method at where the steps would vanish, but never so far as to pass over a mode.
+func (p *pace) hasten(proposed float64) float64 {
+	const longest = 0.5
+	p.factor /= max(1-proposed/p.proposed, 1.0/3)
+	if p.factor = min(p.factor, longest/math.Abs(proposed)); !(p.factor > 1) {
+		p.factor = 1
+	}
+	p.proposed = proposed
+	return p.factor * proposed
 }
 
 // distance is the squared distance between two sets of log scales, roughly in posterior sds.

@@ -99,7 +99,7 @@ func (w *whitened) usualSweep() (scans int, cost float64) {
 // scan moves each element of theta by a step, which is given the curvature and the slope
 // of its log density where it stands. The residuals must be those at theta, and it keeps them so.
 func (c *conditional) scan(step func(j int, precision, slope float64) float64) {
-	weights := c.byRow(c.weights)
+	weights := c.byRow(c.repeated[0], c.weights)
 	for j, runs := range c.scanPlan().runs {
 		column, precision, slope := c.columns.Row(j), 0.0, 0.0
 		for _, run := range runs {

@@ -389,3 +389,18 @@ func TestEvidenceOfManySmallGroups(t *testing.T) {
 	}
 	requireEvidence(t, want, fit(t, newModel(all...).withPriorsAtZero(10), Options{Draws: 4000}))
 }
+
+// Groups with fewer rows than there are coefficients can each be fitted exactly, so under a half-t EM crawls up from a small σ.
+func TestGroupsOfMuchLeverageHaveOneModeAndMix(t *testing.T) {
+	long(t)
+	m := regression(25, 60, 5)
+	for g := range m.Groups {
+		m.Groups[g].Prior = HalfT{Nu: 3, Scale: 1}
+	}
+	p := fit(t, m, Options{Draws: 4000})
+	g := p.law.(*gibbs)
+	assert.Len(t, g.modes, 1)
+	assert.Positive(t, g.skipped)
+	assert.Greater(t, leastESS(feasibleDraws(t, p, "gibbs", p.NewSampler)), 400.0)
+	assert.Zero(t, fit(t, regression(300, 5, 4), Options{Gibbs: true}).law.(*gibbs).skipped)
+}

@@ -77,6 +77,17 @@ func (w *whitened) span(block int) (from, to int) {
 	return from, w.ends[block]
 }
 
+// byRow fills dst with a value of each block for each of its rows.
+func (w *whitened) byRow(dst, values []float64) []float64 {
+	i := 0
+	for g, end := range w.ends {
+		for value := values[g]; i < end; i++ {
+			dst[i] = value
+		}
+	}
+	return dst
+}
+
 func (w *whitened) rowsOf(block int) kernel.Matrix {
 	from, to := w.span(block)
 	return w.rows.Slice(from, to, 0, w.rows.Cols)

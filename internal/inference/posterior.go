@@ -135,8 +135,14 @@ func (p *Posterior) fitDense(ctx context.Context) (err error) {
 	switch sys := p.sys; {
 	case p.options.Gibbs || len(sys.blocks) > 1:
 		var g *gibbs
-		if g, err = newGibbs(ctx, sys); err == nil && !p.options.Gibbs {
+		if g, err = newGibbs(ctx, sys); err != nil {
+			return err
+		}
+		if !p.options.Gibbs {
 			g.collapsed = newCollapsed(g, worthyAcceptance)
+		}
+		if g.collapsed == nil {
+			g.thin(p.options.Draws)
 		}
 		p.law, p.Method = g, Gibbs
 	case sys.isElliptical():
