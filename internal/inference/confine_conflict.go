@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"credence/internal/inference/dist"
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/truncated"
 )
 
@@ -32,7 +32,7 @@ func (c *chooser) findConflicts(ctx context.Context, f frame, centre *truncated.
 	describe := func(at int) Conflict {
 		source := c.inequalities.sources[at]
 		estimate, slopes := project(Quantity{Linear: source.Linear}, beta, root)
-		return Conflict{source.Text, -estimate, -estimate / centre.Sigma / floats.Norm(slopes, 2)}
+		return Conflict{source.Text, -estimate, -estimate / centre.Sigma / kernel.Norm(slopes)}
 	}
 	nu := c.sys.degreesOfFreedom()
 	for _, at := range c.inequalities.ends() {

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 	"credence/internal/inference/truncated"
 )
@@ -34,7 +35,7 @@ func (p *Posterior) chibProbability(ctx context.Context, in *inequalities, effor
 	atStar, err3 := within.ordinate(ctx, star.sigmas, effort)
 	return Estimate{
 		Log:      given.Log + s.logMarginal(star.frame) - mass.Log - atStar.Log,
-		RelError: floats.Norm([]float64{given.RelError, mass.RelError, atStar.RelError}, 2),
+		RelError: kernel.Norm([]float64{given.RelError, mass.RelError, atStar.RelError}),
 	}, cmp.Or(err1, err2, err3)
 }
 

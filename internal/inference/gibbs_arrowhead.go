@@ -127,9 +127,7 @@ func (a *arrow) split(s *system) *system {
 		from, order := s.source(i), slices.Concat(columns, a.core, []int{s.k})
 		rows := kernel.NewMatrix(from.Rows, len(order))
 		for r := range from.Rows {
-			for at, j := range order {
-				rows.Set(r, at, from.At(r, j))
-			}
+			copy(rows.Row(r), pick(from.Row(r), order))
 			kernel.AddRow(triangle, rows.Row(r))
 		}
 		if rest := rows.Slice(0, rows.Rows, len(columns), rows.Cols); i < blocks {

@@ -71,7 +71,7 @@ func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, erro
 	if err != nil {
 		return nil, err
 	}
-	if sum := floats.Sum(r.Data) + floats.Sum(q.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if !kernel.Finite(floats.Sum(r.Data) + floats.Sum(q.Data)) {
 		return nil, errOutOfRange
 	}
 	f := newFrame(nil, r)
@@ -134,8 +134,8 @@ func mixtureAround(ctx context.Context, s *system, unit float64) (*mixture, erro
 	return m, nil
 }
 
-func (m *mixture) mass(context.Context, truncated.Effort) (Estimate, error) {
-	return Estimate{Log: m.logMass}, nil
+func (m *mixture) mass(ctx context.Context, _ truncated.Effort) (Estimate, error) {
+	return Estimate{Log: m.logMass}, ctx.Err()
 }
 
 // residualsAlong resolves y, for rows [X y], along Xv for each direction v, and
@@ -159,11 +159,8 @@ func residualsAlong(rows, directions kernel.Matrix) (along []float64, rest float
 }
 
 func squaresOfLastColumn(m kernel.Matrix) float64 {
-	sum := 0.0
-	for i := range m.Rows {
-		sum += m.At(i, m.Cols-1) * m.At(i, m.Cols-1)
-	}
-	return sum
+	column := m.Slice(0, m.Rows, m.Cols-1, m.Cols).Transpose().Row(0)
+	return kernel.Dot(column, column)
 }
 
 func (m *mixture) conditionalsOver(scale *tabulatedScale) conditionals {

@@ -171,12 +171,9 @@ func (s *system) addPriors(priors []PriorRow) kernel.Matrix {
 	// Factor with the independent columns first: the leading rows are then the whole density.
 	order := slices.Concat(s.priors.Pivots(), s.priors.Free(), []int{s.k})
 	slices.Sort(order[:rank])
-	r, row := kernel.NewMatrix(s.k+1, s.k+1), make([]float64, s.k+1)
+	r := kernel.NewMatrix(s.k+1, s.k+1)
 	for i := range count {
-		for at, j := range order {
-			row[at] = rows.At(i, j)
-		}
-		kernel.AddRow(r, row)
+		kernel.AddRow(r, pick(rows.Row(i), order))
 	}
 	s.logConstant += linear.LogDet(r, rank)
 	return linear.Root{U: r.Slice(0, rank, 0, s.k+1), Order: order}.Rows()

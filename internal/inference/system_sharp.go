@@ -39,10 +39,7 @@ func (p *Posterior) withSharpPriorsPinned(m *Model) (pinned *Model) {
 
 // roughCoefficients fits the system's rows, each at a guess of its scale.
 func (p *Posterior) roughCoefficients() []float64 {
-	r := p.sys.fixed.Clone()
-	for _, b := range p.sys.blocks {
-		linear.AddRows(r, b.Rows.Matrix, 1/b.ownScale())
-	}
+	r := p.sys.triangleAt(p.sys.ownScales())
 	for i, d := range p.model.deviations {
 		if d.Prior == nil {
 			linear.AddRows(r, p.sys.hierarchical.deviations[i], 1/d.SD)

@@ -205,7 +205,7 @@ func absorbedBy(rows []kernel.Matrix, set []int) (loose [][]float64) {
 	}
 	for i, row := range rest {
 		if direction := row[len(q):]; row[i] < 1e-10 {
-			floats.Scale(1/floats.Norm(direction, 2), direction)
+			floats.Scale(1/kernel.Norm(direction), direction)
 			loose = append(loose, direction)
 			continue
 		}
@@ -238,7 +238,7 @@ func (s *system) order(q Quantity) float64 {
 			kernel.Axpy(v, s.tails.whitening.Row(j), slopes)
 		}
 	}
-	rounding := floats.Norm(slopes, 2)
+	rounding := kernel.Norm(slopes)
 	for _, set := range s.tails.heavy {
 		if set.index < order && (set.loose == nil || slices.ContainsFunc(set.loose, func(direction []float64) bool {
 			return math.Abs(kernel.Dot(direction, row)) > rounding

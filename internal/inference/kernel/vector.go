@@ -64,6 +64,9 @@ func Norm(x []float64) float64 {
 	return floats.Norm(x, 2)
 }
 
+// Finite reports whether x is neither infinite nor NaN.
+func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
 // Axpy adds a·x to y.
 func Axpy(a float64, x, y []float64) {
 	y = y[:len(x)]

@@ -30,7 +30,7 @@ func merge(rows kernel.Matrix) (slabs []Slab, clash []int, err error) {
 		s := &slabs[byDirection[key][at]]
 		ratio := a[lead] / s.Row[lead]
 		switch bound := b / ratio; {
-		case !finite(bound) || !finite(ratio):
+		case !kernel.Finite(bound) || !kernel.Finite(ratio):
 			return nil, nil, errRange()
 		case ratio > 0 && bound > s.Lo:
 			s.Lo, s.LoFrom = bound, i

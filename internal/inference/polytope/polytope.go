@@ -80,10 +80,10 @@ func Reduce(ctx context.Context, rows kernel.Matrix) (Reduction, error) {
 func Bounded(ctx context.Context, slabs []Slab) ([][]float64, error) {
 	cone := slices.Clone(slabs)
 	for i, s := range cone {
-		if finite(s.Lo) {
+		if kernel.Finite(s.Lo) {
 			cone[i].Lo = 0
 		}
-		if finite(s.Hi) {
+		if kernel.Finite(s.Hi) {
 			cone[i].Hi = 0
 		}
 	}
@@ -131,15 +131,15 @@ func inequalities(slabs []Slab, ends []end) []int {
 // flat reports whether the ends are equal but for rounding.
 func (s *Slab) flat() bool {
 	width := math.Abs(s.Hi - s.Lo)
-	return finite(width) && width <= cancelledBound*math.Abs(s.Lo)+cancelledBound*math.Abs(s.Hi)
+	return kernel.Finite(width) && width <= cancelledBound*math.Abs(s.Lo)+cancelledBound*math.Abs(s.Hi)
 }
 
 // middle is a value well inside a slab that no other constrains.
 func (s *Slab) middle() float64 {
 	switch {
-	case !finite(s.Hi):
+	case !kernel.Finite(s.Hi):
 		return s.Lo + max(math.Abs(s.Lo), largest(s.Row))
-	case !finite(s.Lo):
+	case !kernel.Finite(s.Lo):
 		return s.Hi - max(math.Abs(s.Hi), largest(s.Row))
 	}
 	return s.Lo/2 + s.Hi/2
@@ -153,8 +153,6 @@ func (s *Slab) open(side float64) {
 		s.Hi, s.HiFrom = math.Inf(1), -1
 	}
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func largest(x []float64) (size float64) {
 	for _, v := range x {

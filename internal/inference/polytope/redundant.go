@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"credence/internal/inference/kernel"
 )
 
 // redundancyBudget is the work allowed for proofs of redundancy: about 20 ms.
@@ -23,7 +25,7 @@ func (t *tableau) redundant(ctx context.Context) []end {
 			if len(t.basic) == 0 || t.work >= budget {
 				return ends
 			}
-			if v := &t.variables[i]; finite(v.bound(side)) {
+			if v := &t.variables[i]; kernel.Finite(v.bound(side)) {
 				if t.implied(ctx, i, side, margins[i], budget) {
 					ends = append(ends, v.open(side))
 				}
@@ -40,11 +42,11 @@ func (t *tableau) dropEvident(ends []end, budget int) []end {
 	t.basic = slices.DeleteFunc(t.basic, func(e equation) bool {
 		v := &t.variables[e.variable]
 		for _, side := range [...]float64{lower, upper} {
-			if t.work < budget && finite(v.bound(side)) && t.evident(e, side) {
+			if t.work < budget && kernel.Finite(v.bound(side)) && t.evident(e, side) {
 				ends = append(ends, v.open(side))
 			}
 		}
-		return !finite(v.lo) && !finite(v.hi)
+		return !kernel.Finite(v.lo) && !kernel.Finite(v.hi)
 	})
 	return ends
 }
@@ -56,7 +58,7 @@ func (t *tableau) evident(e equation, side float64) bool {
 	defer func() { *v = original }()
 	gap, terms := t.gap(e, -side)
 	t.work += len(e.weights)
-	return finite(gap) && gap <= cancelledBound*terms && t.proves(e, gap, terms)
+	return kernel.Finite(gap) && gap <= cancelledBound*terms && t.proves(e, gap, terms)
 }
 
 // implied reports whether a search proves that variable i cannot pass one of

@@ -69,7 +69,7 @@ func (t *tableau) widenMargins() {
 	for i := range t.variables {
 		v := &t.variables[i]
 		for _, side := range [...]float64{upper, lower} {
-			if bound := v.bound(side); finite(bound) {
+			if bound := v.bound(side); kernel.Finite(bound) {
 				v.margin, v.side = max(v.margin, math.Abs(bound)), side
 			}
 		}

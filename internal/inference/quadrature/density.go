@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/integrate/quad"
+
+	"credence/internal/inference/kernel"
 )
 
 const (
@@ -26,8 +28,8 @@ const (
 // FarTail is the probability under which a tail needs a Density's Far.
 const FarTail = 1e-10
 
-// ErrSpread marks a density with real mass beyond the range that floats can cover.
-var ErrSpread = errors.New("the density is spread over too many orders of magnitude")
+// errSpread marks a density with real mass beyond the range that floats can cover.
+var errSpread = errors.New("the density is spread over too many orders of magnitude")
 
 // The Gauss–Legendre rule on [0, 1], in ascending order.
 var abscissas, weights = func() (x, w [order]float64) {
@@ -91,7 +93,7 @@ func (d *Density) tabulate(points []point, fine float64) error {
 		tiltedTop = max(tiltedTop, p.log+power*p.u)
 	}
 	if ends := max(points[0].log, points[len(points)-1].log); !(ends < top-16) {
-		return ErrSpread
+		return errSpread
 	}
 	depth := func(p point) float64 { return max(0, min(top-p.log, tiltedTop-p.log-power*p.u)-fine) }
 
@@ -122,8 +124,8 @@ func (d *Density) tabulate(points []point, fine float64) error {
 	}
 	d.normalise(top)
 	d.Peak, _ = slices.BinarySearch(d.Nodes, mode)
-	if math.IsNaN(d.LogMass) || math.IsInf(d.LogMass, 0) {
-		return ErrSpread
+	if !kernel.Finite(d.LogMass) {
+		return errSpread
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func TestQuantilesOfNarrowAndDistantPeaks(t *testing.T) {
 
 func TestADensityTooWideToHoldIsRefused(t *testing.T) {
 	_, err := New(func(u float64) float64 { return -0.01*u - math.Exp(-2*u) }, 0.01)
-	require.ErrorIs(t, err, ErrSpread)
+	require.ErrorIs(t, err, errSpread)
 }
 
 func TestFarQuantiles(t *testing.T) {

@@ -29,13 +29,6 @@ func (w *Walk) Chord(p *Position, direction []float64) (lo, hi float64) {
 	w.Locate(p)
 	rates := make([]float64, len(p.room))
 	kernel.Combine(rates, w.rates, direction)
-	lo, hi = math.Inf(-1), math.Inf(1)
-	for i, rate := range rates {
-		if reach := -math.Abs(p.room[i]) / rate; rate > 0 {
-			lo = max(lo, reach)
-		} else if rate < 0 {
-			hi = min(hi, reach)
-		}
-	}
-	return lo, hi
+	steps := reach(rates, p.room, 1)
+	return steps.lo, steps.hi
 }

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
 	"credence/internal/parallel"
 )
@@ -49,7 +50,7 @@ func Average(ctx context.Context, effort Effort, least int, costEach float64, re
 func MeanOfLogs(logs []float64) Estimate {
 	n := float64(len(logs))
 	mean := floats.LogSumExp(logs) - math.Log(n)
-	if math.IsInf(mean, 0) || math.IsNaN(mean) {
+	if !kernel.Finite(mean) {
 		return Estimate{math.Inf(-1), math.Inf(1)}
 	}
 	squares := 0.0

@@ -3,7 +3,7 @@
 //
 // A Region holds the inequalities in triangular form, and its Centre is where
 // the restricted mass lies. Around that are built three samplers: Rejection,
-// Tilting and the Walk.
+// Tilting and the Chain, which moves by a Walk or along orbits.
 package truncated
 
 import (

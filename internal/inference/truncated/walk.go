@@ -70,13 +70,8 @@ func (c *Centre) walkAlong(basis, effects kernel.Matrix) *Walk {
 	}
 	w.rates, w.spans = rates.Slice(0, len(w.room), 0, d).Transpose(), make([][2]int, d)
 	for j := range d {
-		for i, rate := range w.rates.Row(j) {
-			if rate != 0 {
-				if w.spans[j][1] == 0 {
-					w.spans[j][0] = i
-				}
-				w.spans[j][1] = i + 1
-			}
+		for _, run := range kernel.Runs(w.rates.Row(j), len(w.room)) {
+			w.spans[j] = run
 		}
 	}
 	return w
