@@ -126,12 +126,6 @@ func (s *Sampler) typical() *state {
 		}
 	})
 	state.copyFrom(state)
-	for range 1 + 10*(len(s.families)-1) {
-		for family, t := range state.trees {
-			state.enter(family)
-			clear(state.z)
-			t.solve(state.x, state.z)
-		}
-	}
+	state.centre()
 	return state
 }

@@ -28,7 +28,7 @@ type explorer struct {
 }
 
 // How far a story moves a log scale.
-const huge, tiny = 20, -10
+const huge, tiny, farthest = 20, -10, 26
 
 // explore climbs from the state's φ.
 func (c *climber) explore(ctx context.Context) *explorer {
@@ -74,6 +74,7 @@ func (e *explorer) tellMoreStories(ctx context.Context, calls float64) {
 	}
 }
 
+// tellAtRandom moves some scales, mostly not far, and holds half of those.
 func (e *explorer) tellAtRandom(ctx context.Context, scales []int) {
 	if copy(e.phi, e.guess); e.rng.Uniform() < 0.3 {
 		copy(e.phi, e.summits[0].phi)
@@ -82,7 +83,7 @@ func (e *explorer) tellAtRandom(ctx context.Context, scales []int) {
 	for _, i := range scales {
 		chance := e.rng.Uniform()
 		if chance < 0.6 {
-			e.displace(i, huge*(2*e.rng.Uniform()-1)*math.Sqrt(e.rng.Uniform())*1.3)
+			e.displace(i, farthest*(2*e.rng.Uniform()-1)*math.Sqrt(e.rng.Uniform()), e.summits[0].log)
 		}
 		if chance < 0.3 {
 			held = append(held, i)
@@ -118,18 +119,18 @@ func (e *explorer) tell(ctx context.Context, from []float64, distance float64, s
 	}
 	copy(e.phi, from)
 	for _, i := range scales {
-		e.displace(i, distance)
+		e.displace(i, distance, e.summits[0].log)
 	}
 	e.settle(ctx, scales)
 }
 
-// displace moves a log scale, but no further than its prior allows: a steeper fall would leave the others' densities no digits.
-func (e *explorer) displace(scale int, by float64) {
-	prior := func(by float64) float64 { return e.priors[scale].LogDensity(math.Exp(e.phi[scale] + by)) }
-	for deepest := 1e4 + math.Abs(e.summits[0].log); prior(by) < prior(0)-deepest; {
+// displace moves a log scale, but not so far that its prior dwarfs the given height, and leaves the others' densities no digits.
+func (s *scales) displace(scale int, by, height float64) {
+	prior := func(by float64) float64 { return s.priors[scale].LogDensity(math.Exp(s.phi[scale] + by)) }
+	for deepest := 1e4 + math.Abs(height); prior(by) < prior(0)-deepest; {
 		by *= 0.8
 	}
-	e.phi[scale] += by
+	s.phi[scale] += by
 }
 
 // settle holds some scales while the others adjust to them, and then climbs.

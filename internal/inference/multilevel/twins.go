@@ -1,36 +1,11 @@
 package multilevel
 
 import (
-	"cmp"
-	"context"
 	"math"
 	"slices"
 
 	"credence/internal/inference/random"
 )
-
-// searchCrossed looks for the dominant mode where there are several families, and so no density of the scales alone.
-// Each family in turn takes its highest summit, given the others' effects.
-func (s *state) searchCrossed(ctx context.Context, rng *random.Stream) error {
-	const sweeps = 3
-	mayConflict := s.Fixed.Rows+s.Noise[0].Dense.Rows > 0
-	for sweep := range sweeps {
-		s.swapMeans(rng)
-		for family := range s.families {
-			s.enter(family)
-			e := s.newClimber(rng, family).explore(ctx)
-			if mayConflict && sweep != 1 {
-				e.tellFirstStories(ctx)
-			}
-			e.stand(e.summits[0].phi)
-			s.drawEffects(rng, family)
-		}
-		if err := cmp.Or(s.drawScales(rng), ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // column is one of a factor's.
 type column struct {
@@ -73,12 +48,8 @@ func (s *state) swapMeans(rng *random.Stream) {
 				s.phi[c.scales+c.at] += sign * math.Log((variances[i]+other*other)/(variances[i]+own*own)) / 2
 				logPrior += s.logPrior(c.factor)
 				for level := range c.Levels {
-					effects := s.x[c.first+level*c.width:][:c.width]
-					effects[c.at] += sign * (other - own)
-					for j := range c.width {
-						z := dot(effects, s.covariances[c.index].inverse.Row(j))
-						logPrior -= z * z / 2
-					}
+					s.x[c.first+level*c.width+c.at] += sign * (other - own)
+					logPrior -= s.priorSquares(c.factor, level) / 2
 				}
 			}
 			return logPrior
@@ -89,6 +60,15 @@ func (s *state) swapMeans(rng *random.Stream) {
 			move(-1)
 		}
 	}
+}
+
+// priorSquares returns the squared length of a level's effects, whitened by their prior.
+func (s *state) priorSquares(f *factor, level int) (sum float64) {
+	for j := range f.width {
+		z := dot(s.x[f.first+level*f.width:][:f.width], s.covariances[f.index].inverse.Row(j))
+		sum += z * z
+	}
+	return sum
 }
 
 // moments returns the mean and variance of a column's effects.
