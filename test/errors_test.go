@@ -41,6 +41,8 @@ func TestMalformedJSON(t *testing.T) {
 		{`{"data": {"rows": [{"y": 1}, {"y": 1, "y": 2}]}}`, "/data/rows/1/y", "'y' appears twice"},
 		{`{"data": {"columns": {"y": [1, NaN]}}}`, "/data/columns/y/1", "write null"},
 		{`{'data': 1}`, "", "double quotes"},
+		{`{formula: "y ~ x"}`, "", "keys in double quotes"},
+		{`{"data": {"rows": [{"y": 1, time : 2}]}}`, "/data/rows/0", "keys in double quotes"},
 		{"{\"formula\": \"y ~ x\",\n}", "", "no comma after the last item"},
 		{`{"quantiles": [0.5,]}`, "/quantiles", "no comma after the last item"},
 		{"// a note\n{}", "", "no comments"},

@@ -38,17 +38,22 @@ func syntaxFault(body []byte) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fault.New(fault.MalformedJSON, pointer, "the body ends in the middle of its JSON, at %s: close what is open", position(body, len(body)))
 	}
-	return fault.New(fault.MalformedJSON, pointer, "the body is not valid JSON at %s: %v%s", position(body, offset), syntax.Err, syntaxHint(body, offset))
+	return fault.New(fault.MalformedJSON, pointer, "the body is not valid JSON at %s: %v%s", position(body, offset), syntax.Err, syntaxHint(body, int(tokens.InputOffset()), offset))
 }
 
-var trailingComma = regexp.MustCompile(`^,\s*[\]}]`)
+var (
+	trailingComma = regexp.MustCompile(`^,\s*[\]}]`)
+	bareKey       = regexp.MustCompile(`^[\s,]*[\pL_][\pL\pN_.]*\s*:`)
+)
 
-// syntaxHint mends the commonest slips.
-func syntaxHint(body []byte, offset int) string {
+// syntaxHint mends the commonest slips, given the end of the last good token and the place of the fault.
+func syntaxHint(body []byte, good, offset int) string {
 	rest := bytes.TrimPrefix(body[offset:], []byte("-"))
 	switch {
 	case bytes.HasSuffix(body, []byte(".json")):
 		return "; to send a file with curl, put @ before its name"
+	case bareKey.Match(body[good:]):
+		return "; JSON puts keys in double quotes"
 	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Inf")), bytes.HasPrefix(rest, []byte("NA")):
 		return "; JSON has only finite numbers, so write null for a missing value"
 	case bytes.HasPrefix(rest, []byte("'")):
