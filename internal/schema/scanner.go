@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"credence/internal/limit"
 )
 
 // scanner steps through JSON and checks its syntax, several times as fast as a jsontext.Decoder.
@@ -126,8 +128,11 @@ func isAmong(name []byte, names [][]byte, index *map[string]bool) bool {
 	return (*index)[string(name)]
 }
 
-// forget drops every reference to the JSON.
+// forget drops every reference to the JSON, and the room that only a body too deep to be accepted took.
 func (s *scanner) forget() {
+	if len(s.names) > limit.MaxNesting {
+		s.names = nil
+	}
 	for depth, names := range s.names {
 		clear(names)
 		s.names[depth] = names[:0]
