@@ -1,6 +1,10 @@
 package model
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"credence/internal/inference/truncated"
+)
 
 // FitBytes estimates the memory that the model's fit takes.
 func (m *Model) FitBytes() float64 {
@@ -9,8 +13,9 @@ func (m *Model) FitBytes() float64 {
 	for _, g := range m.Core.Groupings {
 		effects += float64(g.Levels * len(g.Columns))
 	}
-	dense := float64(len(m.Core.Names)) - effects
-	return 8 * (triangles*dense*(dense+float64(len(m.Core.Constraints))) + effects*(dense+perEffect) + m.noiseGroupValues())
+	dense, walls := float64(len(m.Core.Names))-effects, float64(len(m.Core.Constraints))
+	related := min(walls, truncated.MostOrbitWalls)
+	return 8 * (triangles*dense*(dense+walls) + related*related + effects*(dense+perEffect) + m.noiseGroupValues())
 }
 
 // noiseGroupValues estimates a fit's copies of several noise groups' rows: one whole, and more over the columns that each has a mean in.

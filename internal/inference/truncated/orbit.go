@@ -23,12 +23,15 @@ type orbit struct {
 	bounces  float64       // in a typical move
 }
 
+// MostOrbitWalls bounds an orbit's memory, which is a number for each pair of walls.
+const MostOrbitWalls = 2048
+
 // NewOrbit returns a chain that moves along orbits, or nil if the walls are too many to relate, or so close that orbits would do little but bounce.
 func NewOrbit(ctx context.Context, rng *random.Stream, c *Centre, scale Scale) *Chain {
-	const mostWalls, trials = 2048, 16
+	const trials = 16
 	w := c.walkAlong(kernel.Identity(c.Dims), c.rows)
 	walls := len(w.room)
-	if walls > mostWalls {
+	if walls > MostOrbitWalls {
 		return nil
 	}
 	o := &orbit{Walk: w, atOrigin: make([]float64, walls+c.Dims), kicks: kernel.NewMatrix(walls, walls+c.Dims)}
@@ -96,7 +99,7 @@ func (o *orbit) move(rng *random.Stream, p *Position, sigma float64) (bounces in
 	return bounces
 }
 
-// firstHit returns the wall that is met first and when, or −1 and the time left, which is at most 1.
+// firstHit returns the wall that is met first and when, or −1 and the time left.
 // A distance has the sign of room + 2·speed·time + bend·time².
 func (o *orbit) firstHit(rooms, speeds []float64, left float64) (wall int, time float64) {
 	wall, time = -1, left
