@@ -37,12 +37,6 @@ type layout struct {
 // blockEncoder returns a block's bytes, in a buffer that it reuses.
 type blockEncoder = func(report.Block) ([]byte, error)
 
-// The columns that come before a stream's own.
-const (
-	chainColumn     = ".chain"
-	iterationColumn = ".iteration"
-)
-
 func (s *Service) draws(read readFunc) handler {
 	return func(x *exchange) error {
 		f, err := negotiate(x.r, formats)

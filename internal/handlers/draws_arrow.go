@@ -10,13 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"credence/internal/model"
 	"credence/internal/report"
 )
 
 func arrowLayout(columns []string) (layout, error) {
 	fields := []arrow.Field{
-		{Name: chainColumn, Type: arrow.PrimitiveTypes.Int32},
-		{Name: iterationColumn, Type: arrow.PrimitiveTypes.Int32},
+		{Name: model.ChainColumn, Type: arrow.PrimitiveTypes.Int32},
+		{Name: model.IterationColumn, Type: arrow.PrimitiveTypes.Int32},
 	}
 	for _, name := range columns {
 		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Float64})

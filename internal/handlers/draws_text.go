@@ -11,11 +11,12 @@ import (
 
 	"credence/internal/decimal"
 	"credence/internal/list"
+	"credence/internal/model"
 	"credence/internal/report"
 )
 
 func ndjsonLayout(columns []string) (layout, error) {
-	line := lineTemplate{beforeChain: `{"` + chainColumn + `":`, beforeIteration: `,"` + iterationColumn + `":`, end: "}\n"}
+	line := lineTemplate{beforeChain: `{"` + model.ChainColumn + `":`, beforeIteration: `,"` + model.IterationColumn + `":`, end: "}\n"}
 	for _, name := range columns {
 		key, err := jsontext.AppendQuote([]byte(","), name)
 		if err != nil {
@@ -28,7 +29,7 @@ func ndjsonLayout(columns []string) (layout, error) {
 
 func csvLayout(columns []string) (layout, error) {
 	var header bytes.Buffer
-	names := append([]string{chainColumn, iterationColumn}, list.Map(columns, defuse)...)
+	names := append([]string{model.ChainColumn, model.IterationColumn}, list.Map(columns, defuse)...)
 	if err := csv.NewWriter(&header).WriteAll([][]string{names}); err != nil {
 		return layout{}, err
 	}

@@ -2,11 +2,11 @@ package model
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"credence/internal/fault"
 	"credence/internal/formula"
+	"credence/internal/inference/kernel"
 	"credence/internal/inference/linear"
 )
 
@@ -68,7 +68,7 @@ func errMissing(pointer, name string, row int) error {
 
 func errUnusable(pointer, name string, row int, value float64) error {
 	problem := fmt.Sprintf("is %g, beyond the %g that can be squared safely: rescale it", value, largest)
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	if !kernel.Finite(value) {
 		problem = "has no finite value: log needs a positive number, sqrt one that is not negative, and a divisor cannot be 0. " +
 			"Change the formula or remove the row"
 	}

@@ -8,6 +8,12 @@ import (
 	"credence/internal/inference"
 )
 
+// The columns that come before a stream's own, as R's posterior names them.
+const (
+	ChainColumn     = ".chain"
+	IterationColumn = ".iteration"
+)
+
 // ScaleName names one of the core's Scales, and is empty for a hidden one. A σ takes the stem, "sigma" or "sigma2".
 func ScaleName(scale inference.Scale, stem string) string {
 	switch {
@@ -42,7 +48,7 @@ func (m *Model) addScope() error {
 
 // checkScaleNames refuses a coefficient named like a scale, or like a column that every stream has.
 func (m *Model) checkScaleNames() error {
-	taken := append(make([]string, 0, 8), ".chain", ".iteration")
+	taken := append(make([]string, 0, 8), ChainColumn, IterationColumn)
 	for _, scale := range m.Core.Scales() {
 		if name := ScaleName(scale, "sigma"); scale.Kind == inference.Sigma {
 			taken = append(taken, name, ScaleName(scale, "sigma2"))

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"math"
-
 	"credence/internal/fault"
 	"credence/internal/inference"
 	"credence/internal/inference/kernel"
@@ -47,11 +45,11 @@ func (p *plan) evaluate(o *output, parameter func(i int) []float64, space []floa
 
 // checkFinite refuses values that have overflowed.
 func checkFinite(name string, values []float64) error {
-	if kernel.Dot(values, values) <= math.MaxFloat64 {
+	if kernel.Finite(kernel.Dot(values, values)) {
 		return nil
 	}
 	for _, v := range values {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+		if !kernel.Finite(v) {
 			return errOverflow(name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"credence/internal/fault"
 	"credence/internal/inference"
+	"credence/internal/inference/kernel"
 	"credence/internal/model"
 )
 
@@ -40,7 +41,7 @@ func (p *plan) explain() *Explanation {
 // selected or not, so it can hold an overflow that no marginal has revealed.
 func (e *Explanation) MarshalJSONTo(enc *jsontext.Encoder) error {
 	for _, row := range append([][]float64{e.BetaHat, e.Y}, e.X...) {
-		if slices.ContainsFunc(row, func(v float64) bool { return !isFinite(v) }) {
+		if slices.ContainsFunc(row, func(v float64) bool { return !kernel.Finite(v) }) {
 			return fault.New(fault.InvalidData, "/explain",
 				"the explanation holds a value beyond the range of a 64-bit number: rescale the data and priors to be nearer 1")
 		}

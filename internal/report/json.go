@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"credence/internal/decimal"
+	"credence/internal/inference/kernel"
 	"credence/internal/list"
 	"credence/internal/model"
 )
@@ -100,7 +101,7 @@ type jsonWriter struct {
 func (w *jsonWriter) raw(text string) { w.text = append(w.text, text...) }
 
 func (w *jsonWriter) number(lead string, x float64) {
-	if w.raw(lead); isFinite(x) {
+	if w.raw(lead); kernel.Finite(x) {
 		w.text = decimal.Append(w.text, x)
 	} else {
 		w.raw("null")

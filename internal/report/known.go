@@ -7,6 +7,7 @@ import (
 
 	"credence/internal/inference"
 	"credence/internal/inference/dist"
+	"credence/internal/inference/kernel"
 	"credence/internal/list"
 	"credence/internal/parallel"
 )
@@ -55,8 +56,8 @@ func (d *describer) describe(i int) error {
 	default:
 		f = d.figuresOf(marginal)
 	}
-	if point, ok := marginal.(inference.Point); ok && !isFinite(float64(point)) ||
-		!isFinite(location) || !isFinite(scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
+	if point, ok := marginal.(inference.Point); ok && !kernel.Finite(float64(point)) ||
+		!kernel.Finite(location) || !kernel.Finite(scale) || slices.ContainsFunc(f.quantiles, math.IsNaN) {
 		return errOverflow(e.name)
 	}
 	e.into.Mean, e.into.SD, e.into.Distribution = Number(location+scale*f.mean), Number(scale*f.sd), familyOf(marginal)

@@ -188,7 +188,7 @@ func (p *plan) readDerived(scales []output, derived Ordered[string]) error {
 	if len(derived) == 0 {
 		return nil
 	}
-	taken := map[string]bool{".chain": true, ".iteration": true}
+	taken := map[string]bool{model.ChainColumn: true, model.IterationColumn: true}
 	for _, o := range scales {
 		taken[o.name] = true
 	}

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"math"
-
 	"credence/internal/inference/kernel"
 	"credence/internal/limit"
 	"credence/internal/model"
@@ -33,13 +31,13 @@ func (s *summarizer) addNextPrior(account *limit.Account) error {
 	switch {
 	case c == nil:
 		return nil
-	case !isFinite(c.Sigma2):
+	case !kernel.Finite(c.Sigma2):
 		return errOverflow("sigma2")
 	case !s.model.Core.Relative:
 		return nil
 	}
 	for j, name := range s.model.Core.Names {
-		if sd := kernel.Norm(c.Root.Row(j)); !isFinite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
+		if sd := kernel.Norm(c.Root.Row(j)); !kernel.Finite(c.Mean[j]) || sd != 0 && !(sd > 1e-150 && sd < 1e150) {
 			return errOverflow(name)
 		}
 	}
@@ -58,5 +56,3 @@ func (s *summarizer) addNextPrior(account *limit.Account) error {
 	}
 	return nil
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"credence/internal/inference/kernel"
 )
 
 // WriteText writes the summary as aligned tables, for a person to read.
@@ -116,7 +118,7 @@ func (c *FitCheck) grids() []grid {
 	}, worst}
 }
 
-func (n *Number) exists() bool { return math.Abs(float64(*n)) <= math.MaxFloat64 }
+func (n *Number) exists() bool { return kernel.Finite(float64(*n)) }
 
 // spelt is empty for a figure that does not apply, and a dash for one that does not exist.
 func (n *Number) spelt(format string, precision int) string {

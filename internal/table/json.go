@@ -12,7 +12,7 @@ import (
 	"credence/internal/limit"
 )
 
-// The readers here take a value that a jsontext.Decoder has accepted, and the
+// The readers here take a value whose syntax has been checked, and the
 // pointer to it in the request. They box nothing, and keep no part of the value.
 
 // FromColumns reads {"name": [value, …], …}.

@@ -16,7 +16,7 @@ func standardise(dst, x []float64) (mean, sd float64) {
 		sum += v - first
 		spread += math.Abs(v - first)
 	}
-	if !(spread <= math.MaxFloat64) {
+	if !kernel.Finite(spread) {
 		return math.NaN(), math.NaN()
 	}
 	_, exponent := math.Frexp(spread)
