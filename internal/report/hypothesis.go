@@ -3,9 +3,12 @@ package report
 import (
 	"context"
 	"math"
+	"slices"
 
 	"credence/internal/expression"
+	"credence/internal/fault"
 	"credence/internal/inference"
+	"credence/internal/limit"
 )
 
 // event is a hypothesis that only simulation can weigh: that every one of some functions is positive.
@@ -13,6 +16,24 @@ type event struct {
 	comparisons []expression.Comparison
 	conditions  []output // those that the pins leave open
 	into        *Hypothesis
+}
+
+func (p *plan) readHypotheses(texts []string, limits *limit.Limits) error {
+	for i, text := range texts {
+		comparisons, err := p.model.Scope.Comparisons(text)
+		if err == nil {
+			err = limit.Check(float64(len(comparisons)), limits.Inequalities, "max-inequalities", "comparisons in a hypothesis", "")
+		}
+		if slices.ContainsFunc(comparisons, func(c expression.Comparison) bool { return c.Relation == expression.Equal }) {
+			err = fault.New(fault.InvalidExpression, "",
+				"an exact equality has probability 0 under a continuous posterior: ask about an interval, such as -0.1 < x < 0.1")
+		}
+		if err != nil {
+			return fault.At(fault.Pointer("/hypotheses", i), err)
+		}
+		p.hypotheses = append(p.hypotheses, comparisons)
+	}
+	return nil
 }
 
 // weighKnown gives each hypothesis on one quantity its exact probability, and returns the others.

@@ -70,7 +70,11 @@ func TestEveryFieldReachesTheJSON(t *testing.T) {
 	for _, prior := range []any{&report.Conjugate{}, &model.NormalInvChi2{}, &model.PriorUsed{}} {
 		fill(reflect.ValueOf(prior).Elem())
 		summary.Posterior, summary.PriorUsed = prior, prior
-		for _, part := range []any{&summary, prior, &summary.Parameters[0].Value, &summary.Predictions[0]} {
+		parts := []any{&summary, prior, &summary.Parameters[0].Value, &summary.Predictions[0]}
+		if used, ok := prior.(*model.PriorUsed); ok {
+			parts = append(parts, used.Sigma, &used.Coefficients[0].NormalPrior)
+		}
+		for _, part := range parts {
 			for field, value := range reflect.ValueOf(part).Elem().Fields() {
 				if !field.IsExported() || field.Name == "Proposals" || field.Name == "PriorUsed" { // One is for metrics, and one never absent.
 					continue

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 
 	"credence/internal/expression"
-	"credence/internal/fault"
 	"credence/internal/inference"
 	"credence/internal/limit"
 	"credence/internal/model"
@@ -35,15 +33,6 @@ type plan struct {
 	seed          uint64
 	coefficients  int // a draw holds these,
 	scales        int // and then these
-}
-
-// output is one reported value: a quantity, or else a power of a scale.
-type output struct {
-	name     string
-	quantity inference.Quantity
-	scale    int
-	power    int  // 0 for a quantity
-	bounded  bool // a correlation, which has every moment
 }
 
 // newPlan finds every fault in the query before the costly part, the fit.
@@ -115,46 +104,6 @@ func resolve(m *model.Model, q *Query, limits *limit.Limits) (*plan, error) {
 	return p, nil
 }
 
-// scaleOutputs lists the σ's, their squares, and then the τ's and correlations.
-func scaleOutputs(scales []inference.Scale) []output {
-	sigmas := 0 // They come first.
-	for sigmas < len(scales) && scales[sigmas].Kind == inference.Sigma {
-		sigmas++
-	}
-	outputs := make([]output, 0, sigmas+len(scales))
-	for i, scale := range scales[:sigmas] {
-		outputs = append(outputs, output{name: model.ScaleName(scale, "sigma"), scale: i, power: 1})
-	}
-	for i, scale := range scales {
-		switch name := model.ScaleName(scale, "sigma2"); {
-		case i < sigmas:
-			outputs = append(outputs, output{name: name, scale: i, power: 2})
-		case name != "":
-			outputs = append(outputs, output{name: name, scale: i, power: 1, bounded: scale.Kind == inference.Correlation})
-		}
-	}
-	return outputs
-}
-
-// listParameters makes the outputs that are selected, of the coefficients and then the scales.
-func (p *plan) listParameters(scales []output, patterns []string) error {
-	chosen, err := p.choose(scales, patterns)
-	if err != nil {
-		return err
-	}
-	p.parameters = make([]output, len(chosen))
-	terms := make([]expression.Term, len(chosen))
-	for i, j := range chosen {
-		if j >= p.coefficients {
-			p.parameters[i] = scales[j-p.coefficients]
-			continue
-		}
-		terms[i] = expression.Term{Index: j, Weight: 1}
-		p.parameters[i].name, p.parameters[i].quantity.Terms = p.model.Core.Names[j], terms[i:i+1]
-	}
-	return nil
-}
-
 // unwanted marks the coefficients that no output is made from.
 func (p *plan) unwanted() []bool {
 	unwanted := slices.Repeat([]bool{true}, p.coefficients)
@@ -180,82 +129,4 @@ func (p *plan) unwanted() []bool {
 		return nil
 	}
 	return unwanted
-}
-
-func predictionName(row int) string { return "y_new[" + strconv.Itoa(row+1) + "]" }
-
-func (p *plan) readDerived(scales []output, derived Ordered[string]) error {
-	if len(derived) == 0 {
-		return nil
-	}
-	taken := map[string]bool{model.ChainColumn: true, model.IterationColumn: true}
-	for _, o := range scales {
-		taken[o.name] = true
-	}
-	for row := range p.predictions {
-		taken[predictionName(row)] = true
-	}
-	for _, d := range derived {
-		l, err := p.model.Scope.Linear(d.Value)
-		if taken[d.Name] || p.model.Scope.Has(d.Name) {
-			err = fault.New(fault.InvalidExpression, "", "the name %s is already in use in the reply: choose another", fault.Quote(d.Name))
-		}
-		if err != nil {
-			return fault.At(fault.Pointer("/derived", d.Name), err)
-		}
-		p.derived = append(p.derived, output{name: d.Name, quantity: inference.Quantity{Linear: l}})
-	}
-	return nil
-}
-
-// choose returns the places of the selected parameters, in that order. Derived
-// values may be named too, but they are always reported.
-func (p *plan) choose(scales []output, patterns []string) (chosen []int, err error) {
-	count := p.coefficients + len(scales)
-	if patterns == nil {
-		chosen = make([]int, count)
-		for i := range chosen {
-			chosen[i] = i
-		}
-		return chosen, nil
-	}
-	names := slices.Clip(p.model.Core.Names)
-	for _, o := range slices.Concat(scales, p.derived) {
-		names = append(names, o.name)
-	}
-	scope, seen, taken := expression.NewScope(names), map[string]bool{}, make([]bool, count)
-	for i, pattern := range patterns {
-		if seen[pattern] {
-			continue
-		}
-		seen[pattern] = true
-		indices, err := scope.Select(pattern)
-		if err != nil {
-			return nil, fault.At(fault.Pointer("/select", i), err)
-		}
-		for _, index := range indices {
-			if index < count && !taken[index] {
-				chosen, taken[index] = append(chosen, index), true
-			}
-		}
-	}
-	return chosen, nil
-}
-
-func (p *plan) readHypotheses(texts []string, limits *limit.Limits) error {
-	for i, text := range texts {
-		comparisons, err := p.model.Scope.Comparisons(text)
-		if err == nil {
-			err = limit.Check(float64(len(comparisons)), limits.Inequalities, "max-inequalities", "comparisons in a hypothesis", "")
-		}
-		if slices.ContainsFunc(comparisons, func(c expression.Comparison) bool { return c.Relation == expression.Equal }) {
-			err = fault.New(fault.InvalidExpression, "",
-				"an exact equality has probability 0 under a continuous posterior: ask about an interval, such as -0.1 < x < 0.1")
-		}
-		if err != nil {
-			return fault.At(fault.Pointer("/hypotheses", i), err)
-		}
-		p.hypotheses = append(p.hypotheses, comparisons)
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"credence/internal/decimal"
-	"credence/internal/inference"
 	"credence/internal/limit"
 	"credence/internal/model"
 )
@@ -118,25 +117,6 @@ func (s *summarizer) quantiles(at func(i int) float64) Ordered[Number] {
 		quantiles[i] = Named[Number]{key, Number(at(i))}
 	}
 	return quantiles
-}
-
-// order returns the order from which an output's moments do not exist.
-func (p *plan) order(o *output) float64 {
-	if o.bounded {
-		return math.Inf(1)
-	}
-	if o.power > 0 {
-		return p.posterior.ScaleOrder(o.scale) / float64(o.power)
-	}
-	return p.posterior.Order(o.quantity)
-}
-
-// marginal returns an output's distribution, or nil if only draws can show it.
-func (p *plan) marginal(o *output) inference.Marginal {
-	if o.power == 0 {
-		return p.posterior.Marginal(o.quantity)
-	}
-	return p.scaleMarginals[o.power-1]
 }
 
 var undefined = Number(math.NaN())
