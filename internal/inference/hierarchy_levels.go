@@ -114,8 +114,10 @@ func (h *levels) mass(ctx context.Context, effort truncated.Effort) (Estimate, e
 }
 
 func (h *levels) average(ctx context.Context, effort truncated.Effort, weigh multilevel.Weigher) (Estimate, error) {
-	const least, size = 16, 32
-	return truncated.Average(ctx, effort, least, size*h.sparse.SweepCost()/3, func(rng *random.Stream) (float64, error) { return weigh(rng, size), nil })
+	const least = 16
+	cost := h.sparse.SweepCost() / 3
+	size := int(max(2, min(4*effort.Cost/least/cost, 32)))
+	return truncated.Average(ctx, effort, least, float64(size)*cost, func(rng *random.Stream) (float64, error) { return weigh(rng, size), nil })
 }
 
 func (h *levels) newSampler(int) Sampler { return &levelSampler{levels: h, source: h.newSource()} }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -366,7 +367,7 @@ func (o *covarianceOracle) requireAgreement(t *testing.T, p *Posterior, probes [
 	evidence, err := p.Evidence(t.Context())
 	require.NoError(t, err)
 	switch improper := func(s Spread) bool { return s.Prior != nil && !isProper(s.Prior) }; {
-	case slices.Contains(o.fixed, flatSD) || slices.ContainsFunc(slices.Concat(o.noise, o.model.Spreads()), improper) || pathOf(p) == "crossed":
+	case slices.Contains(o.fixed, flatSD) || slices.ContainsFunc(slices.Concat(o.noise, o.model.Spreads()), improper) || strings.HasPrefix(pathOf(p), "crossed"):
 		assert.True(t, math.IsNaN(evidence))
 	case p.Method == Gibbs:
 		assert.InDelta(t, o.logEvidence, evidence, maxZ*p.effort(0).RelError)

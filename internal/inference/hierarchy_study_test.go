@@ -262,6 +262,8 @@ func pathOf(p *Posterior) string {
 		return "dense " + string(p.Method)
 	case h.given != nil:
 		return "sparse " + string(p.Method)
+	case !h.sparse.Nested() && h.chains.Scans():
+		return "crossed and scanned"
 	case !h.sparse.Nested():
 		return "crossed"
 	case h.chains.Scans():

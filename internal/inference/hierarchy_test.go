@@ -2,6 +2,7 @@ package inference
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,6 +28,7 @@ func oracleStudies() map[string]map[string]study {
 	known, unknown := scalesOf(knownScale), scalesOf(invChi2Scale)
 	oneWay, many := termsOf(inTurn("a", 6, tScale)), termsOf(inTurn("a", 62, knownScale, knownScale))
 	crossed := termsOf(inTurn("a", 22, tScale), across(22, normalScale))
+	wide := append([]float64{2, 1}, slices.Repeat([]float64{0.1}, 62)...)
 	pinned := []belief{{"a[0] = 1", 0}, {"a[1] + a[2] = -1", 0.3}}
 	return map[string]map[string]study{
 		"dense exact": {
@@ -83,6 +85,13 @@ func oracleStudies() map[string]map[string]study {
 		},
 		"scanned": {
 			"two sets, noise groups": {rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 9}, Spread{SD: 20}), set: &tScale, other: &normalScale},
+			"wide":                   {rows: 90, fixed: wide, noise: unknown, terms: termsOf(inTurn("a", 20, tScale)), xMean: 1},
+			"wide, relative":         {rows: 90, fixed: wide, noise: unknown, terms: termsOf(inTurn("a", 20, tScale)), relative: true},
+			"wide, noise groups":     {rows: 90, fixed: wide, noise: scalesOf(knownScale, invChi2Scale), terms: termsOf(inTurn("a", 5, knownScale), inTurn("ab", 20, tScale))},
+			"wide, correlated":       {rows: 90, fixed: wide, noise: known, terms: termsOf(inTurn("a", 12, knownScale, normalScale).jointly()), xMean: 1},
+		},
+		"crossed and scanned": {
+			"wide": {rows: 90, fixed: wide, noise: known, terms: termsOf(inTurn("a", 40, tScale), across(40, normalScale))},
 		},
 		"promoted": {
 			"sets and effects":    {rows: 30, fixed: twoSets(), noise: scalesOf(Spread{SD: 9}), set: &tScale, other: &knownScale, terms: termsOf(inTurn("a", 15, normalScale))},

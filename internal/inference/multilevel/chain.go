@@ -17,13 +17,14 @@ type Chain struct {
 	sampler    *Sampler
 	done, full int // sweeps, and those that were not scans
 	before     []float64
-	space      *scanSpace
+	spaces     []passSpace
 	reported   []float64
 }
 
 // NewChain returns a chain, which its first step scatters and warms up.
 func (s *Sampler) NewChain() *Chain {
-	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess)), space: s.scanner.newSpace()}
+	c := &Chain{state: s.newState(), sampler: s, before: make([]float64, len(s.guess))}
+	c.spaces = s.scanner.newSpaces(c.state)
 	c.copyFrom(s.start)
 	return c
 }
@@ -74,7 +75,7 @@ func (c *Chain) interweave(rng *random.Stream, family int, current float64) floa
 func (c *Chain) sweep(rng *random.Stream) error {
 	const sliceEvery = 64
 	if c.done++; c.sampler.scanner.due(c.done - 1) {
-		c.sampler.scanner.scan(rng, c.state, c.space, nil)
+		c.sampler.scanner.scan(rng, c.state, c.spaces, nil)
 		return c.drawScales(rng)
 	}
 	c.full++

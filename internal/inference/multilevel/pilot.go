@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -28,11 +29,19 @@ func sweepsFor(time, cost float64, draws int) int {
 // slice sampling, which needs no tuning, each along the axes of the one before.
 // The chains proper propose from a t along those axes, at one factorisation a move.
 // Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
+// Where sweeps are dear, it first tries to do without them.
 func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const shortest, cheap = 12, 5e6
+	const shortest, cheap, dear = 12, 5e6, 1e6
 	s := &Sampler{Model: m, start: m.newState(), weaveEvery: 1}
 	if err := s.search(ctx, rng, draws); err != nil {
 		return nil, err
+	}
+	if m.SweepCost() > dear {
+		s.learn(kernel.Matrix{Rows: 1, Cols: len(m.guess), Stride: len(m.guess), Data: slices.Clone(s.start.phi)})
+		if err := s.tryScans(ctx, rng, m.SweepCost(), draws); err != nil || s.scanner != nil {
+			return s, err
+		}
+		s.proposals = nil
 	}
 	time := math.Inf(1)
 	chain := &Chain{state: s.start, sampler: s, before: make([]float64, len(m.guess))}
@@ -45,11 +54,7 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 		if time, err = s.window(ctx, rng, length, sweep); err != nil {
 			return nil, err
 		}
-		s.proposals = s.proposals[:0]
-		for _, f := range m.families {
-			s.proposals = append(s.proposals, newProposal(f.collapsed(), s.visited))
-		}
-		s.paceView()
+		s.learn(s.visited)
 		cost := s.sweepCost()
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
@@ -73,28 +78,42 @@ func (s *Sampler) paceView() {
 	}
 }
 
-// tryScans adopts them if they beat the given cost of an effective draw.
+// tryScans adopts them if they beat the given cost of an effective draw. Only full sweeps jump between peaks.
 func (s *Sampler) tryScans(ctx context.Context, rng *random.Stream, toBeat float64, draws int) (err error) {
-	if !s.scannable(s.peaks) {
-		return nil
-	}
 	trial := *s
-	if trial.scanner, err = s.typical().newScanner(ctx, s.SweepCost(), nil, kernel.Matrix{}); trial.scanner == nil {
+	switch {
+	case s.peaks.apart():
+	case s.hasOnlySets():
+		trial.scanner, err = s.typical().newSetScanner(ctx, s.SweepCost(), nil, kernel.Matrix{})
+	case s.size > s.k && s.k >= fewestWide:
+		trial.scanner = s.typical().newWideScanner(s.sweepCost())
+	}
+	if trial.scanner == nil {
 		return err
 	}
 	chain, cost := trial.NewChain(), trial.scanner.cost
 	trial.start = chain.state
-	for length := 512; ; length *= 2 {
+	for length := 256; ; length *= 2 {
 		time, err := trial.window(ctx, rng, length, chain.sweep)
 		if err != nil || time*cost > toBeat/1.5 {
 			return err
 		}
-		if float64(length) >= trusted*time || length > longest || float64(2*length)*cost > mostPilotCost {
+		if float64(length) >= 2*trusted*time || length > longest || float64(2*length)*cost > mostPilotCost {
 			// Scans are so cheap that draws may as well be closer to independent.
-			s.scanner, s.sweeps, s.visited = trial.scanner, sweepsFor(2*time, cost, draws), trial.visited
+			s.scanner, s.sweeps = trial.scanner, sweepsFor(2*time, cost, draws)
+			s.learn(trial.visited)
 			return nil
 		}
 	}
+}
+
+// learn suits the moves to some draws of φ.
+func (s *Sampler) learn(visited kernel.Matrix) {
+	s.visited, s.proposals = visited, nil
+	for _, f := range s.families {
+		s.proposals = append(s.proposals, newProposal(f.collapsed(), visited))
+	}
+	s.paceView()
 }
 
 // search puts the start on the dominant mode, and finds any peaks, at a small share of the cost of the draws to come.
@@ -112,14 +131,20 @@ func (s *Sampler) search(ctx context.Context, rng *random.Stream, draws int) err
 }
 
 // window runs the pilot, keeps its φ's in visited, and returns the slowest
-// autocorrelation time among those and a few effects of each factor.
+// autocorrelation time among those and a few of the effects of each factor, and of γ if it is scanned.
 func (s *Sampler) window(ctx context.Context, rng *random.Stream, length int, sweep func(*random.Stream) error) (time float64, err error) {
 	const watchedEach = 4
 	var watched []int
-	for _, f := range s.factors {
-		for i := range min(watchedEach, f.Levels*f.width) {
-			watched = append(watched, f.first+i*(f.Levels*f.width/min(watchedEach, f.Levels*f.width)))
+	watch := func(first, count int) {
+		for i := range min(watchedEach, count) {
+			watched = append(watched, first+i*(count/min(watchedEach, count)))
 		}
+	}
+	for _, f := range s.factors {
+		watch(f.first, f.Levels*f.width)
+	}
+	if s.scanner != nil {
+		watch(0, s.k)
 	}
 	state, visited := s.start, kernel.NewMatrix(length, len(s.guess)+len(watched))
 	for i := range length {

@@ -66,12 +66,17 @@ func (s *state) set(x, phi []float64) {
 
 // enter turns to a family, and returns what factorise does.
 func (s *state) enter(family int) float64 {
+	s.respond(family)
+	return s.factorise(family)
+}
+
+// respond sets a family's response at x.
+func (s *state) respond(family int) {
 	if !s.Nested() {
 		s.sumSquares()
 		s.trees[family].respond(&s.responses[family], s.x, s.squares)
 		s.entered = family
 	}
-	return s.factorise(family)
 }
 
 // sumSquares sets squares at x.
@@ -98,11 +103,7 @@ func (s *state) factorise(family int) float64 {
 
 // drawEffects draws a family's effects and γ from its tree.
 func (s *state) drawEffects(rng *random.Stream, family int) {
-	t := s.trees[family]
-	for _, tier := range t.tiers {
-		rng.Normals(s.z[tier.first:][:tier.Levels*tier.width])
-	}
-	t.solve(s.x, s.z)
+	s.trees[family].draw(rng, s.x, s.z)
 }
 
 // ScaleError says that a scale has left the range of numbers, or that σ has fallen to the data's rounding.

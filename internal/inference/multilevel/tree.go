@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/random"
 )
 
 // tree is [R | Rx̂], where RᵀR is the precision of a family's effects and γ, and
@@ -152,8 +153,24 @@ func (t *tree) rotate(s *scales, y *response) (sum float64) {
 		}
 	}
 	t.flush()
-	row := t.row[:t.k+1] // Priors may be far tighter than the data, so their rows go by Givens rotations.
-	return sum + s.eachIndependentRow(row, func() { kernel.AddRow(t.root, row) })
+	row := t.row[:t.k+1]
+	sum += s.eachIndependentRow(row, func() { t.insertPrior(row) })
+	t.flush()
+	return sum
+}
+
+// insertPrior inserts a row over γ. One that is far tighter than the data goes by Givens rotations, since reflections would round those away.
+func (t *tree) insertPrior(row []float64) {
+	const fewest, tight = 24, 1e4
+	loose := t.k >= fewest
+	for j := 0; loose && j < t.k; j++ {
+		loose = row[j] == 0 || math.Abs(row[j]) < tight*t.root.At(j, j)
+	}
+	if loose {
+		t.insert(len(t.tiers)-1, 0, row)
+	} else {
+		kernel.AddRow(t.root, row)
+	}
 }
 
 // insertData inserts a noise group's reduced rows of the root, or puts those of a tier between among its inputs.
@@ -190,6 +207,14 @@ func logDiagonal(m kernel.Matrix, rows, height int) float64 {
 		}
 	}
 	return sum + math.Log(product)
+}
+
+// draw sets the family's part of x to a draw.
+func (t *tree) draw(rng *random.Stream, x, z []float64) {
+	for _, tier := range t.tiers {
+		rng.Normals(z[tier.first:][:tier.Levels*tier.width])
+	}
+	t.solve(x, z)
 }
 
 // solve sets the family's part of x to x̂ + R⁻¹z, which for standard normal z is a draw.

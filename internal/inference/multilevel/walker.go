@@ -74,7 +74,7 @@ func (s *Sampler) NewWalker(ctx context.Context, rng *random.Stream, walls []exp
 			"the room that the inequalities leave is lost in the rounding of the coefficients: widen it, state it as an equality, or centre the columns")
 	}
 	chain.learning = true
-	if _, _, err = chain.Step(ctx, rng); err == nil && w.scannable(w.peaks) {
+	if _, _, err = chain.Step(ctx, rng); err == nil && w.hasOnlySets() && !w.peaks.apart() {
 		err = w.addScans(ctx, rng, chain, axes)
 	}
 	w.start = chain.state
@@ -96,7 +96,7 @@ func (w *Walker) addScans(ctx context.Context, rng *random.Stream, chain *Walker
 	typical.enter(0)
 	along, err := axes(typical.trees[0].root, truncated.AlongWalls)
 	if err == nil && along.Rows > 0 {
-		w.scanner, err = typical.newScanner(ctx, w.Cost(), w.walls, along)
+		w.scanner, err = typical.newSetScanner(ctx, w.Cost(), w.walls, along)
 	}
 	return err
 }
@@ -155,7 +155,7 @@ type WalkerChain struct {
 	*state
 	walker              *Walker
 	steps, done, full   int // sweeps; the full ones were not scans
-	space               *scanSpace
+	spaces              []passSpace
 	learning            bool
 	before              []float64
 	room, rates, slopes []float64 // for each wall: its function's value, and its change along a line or in z
@@ -169,10 +169,11 @@ type WalkerChain struct {
 // NewChain returns a chain that takes the given number of sweeps for each step.
 func (w *Walker) NewChain(steps int) *WalkerChain {
 	c := &WalkerChain{
-		state: w.newState(), walker: w, steps: steps, space: w.scanner.newSpace(), room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
+		state: w.newState(), walker: w, steps: steps, room: make([]float64, len(w.walls)), rates: make([]float64, len(w.walls)),
 		rootSlopes: kernel.NewMatrix(w.k, len(w.walls)), held: make([]float64, w.size), line: make([]float64, w.k),
 		slide: slide{rates: make([]float64, len(w.walls)), meets: make([]bool, len(w.walls))},
 	}
+	c.spaces = w.scanner.newSpaces(c.state)
 	c.copyFrom(w.start)
 	return c
 }
@@ -183,7 +184,7 @@ func (c *WalkerChain) Step(ctx context.Context, rng *random.Stream) (x, scales [
 		c.lastX, c.lastPhi = append(c.lastX[:0], c.x...), append(c.lastPhi[:0], c.phi...)
 		if c.done++; c.walker.scanner.due(c.done) {
 			c.measure()
-			c.walker.scanner.scan(rng, c.state, c.space, c.room)
+			c.walker.scanner.scan(rng, c.state, c.spaces, c.room)
 		} else {
 			c.sweep(rng)
 		}
