@@ -2,6 +2,7 @@ package multilevel
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -56,19 +57,19 @@ func (p peak) logDensity(v *view) (sum float64) {
 type peaks []peak
 
 // findPeaks is fitPeaks for a chain, which needs none for a lone summit.
-func (e *explorer) findPeaks() peaks {
+func (e *explorer) findPeaks(ctx context.Context) peaks {
 	if e.stand(e.summits[0].phi); len(e.summits) == 1 {
 		return nil
 	}
-	return e.fitPeaks()
+	return e.fitPeaks(ctx)
 }
 
 // fitPeaks fits one to each summit that the others do not explain, and leaves the state on the greatest.
-func (e *explorer) fitPeaks() (found peaks) {
+func (e *explorer) fitPeaks(ctx context.Context) (found peaks) {
 	const most, negligible = 8, 8
 	for _, s := range e.summits {
 		if e.stand(s.phi); len(found) < most && !found.explain(e.gauge, e.density()) {
-			found = append(found, e.fitPeak(found))
+			found = append(found, e.fitPeak(ctx, found))
 		}
 	}
 	slices.SortStableFunc(found, func(a, b peak) int { return cmp.Compare(b.logMass, a.logMass) })
@@ -78,7 +79,7 @@ func (e *explorer) fitPeaks() (found peaks) {
 }
 
 // fitPeak fits one to a short chain from φ, which keeps to what the others do not explain.
-func (c *climber) fitPeak(others peaks) peak {
+func (c *climber) fitPeak(ctx context.Context, others peaks) peak {
 	const width = 3 // of a slice that keeps to its peak
 	density := func() float64 {
 		if log := c.density(); !others.explain(c.gauge, log) {
@@ -89,7 +90,7 @@ func (c *climber) fitPeak(others peaks) peak {
 	length := min(32+4*len(c.jointly), 400)
 	visited, viewed := kernel.NewMatrix(length, len(c.phi)), kernel.NewMatrix(length, len(c.phi))
 	log, meanLog, meanJacobian := density(), 0.0, 0.0
-	for sweep := -length / 4; sweep < length; sweep++ {
+	for sweep := -length / 4; sweep < length && ctx.Err() == nil; sweep++ {
 		if c.jointly != nil {
 			log = c.drawJointly(density)
 		}

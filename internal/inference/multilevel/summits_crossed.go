@@ -29,7 +29,7 @@ func (s *state) searchCrossed(ctx context.Context, rng *random.Stream) error {
 		for _, i := range story {
 			other.displace(i, huge, best)
 		}
-		if len(story) == 0 || other.climbFamilies(ctx, rng, story, false) != nil {
+		if len(story) == 0 || ctx.Err() != nil || other.climbFamilies(ctx, rng, story, false) != nil {
 			continue
 		}
 		if height := other.roughHeight(); height > best {

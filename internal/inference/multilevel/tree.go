@@ -2,6 +2,7 @@ package multilevel
 
 import (
 	"math"
+	"slices"
 
 	"credence/internal/inference/kernel"
 	"credence/internal/inference/random"
@@ -92,10 +93,15 @@ func (t *tree) insert(d int, level int32, row []float64) {
 }
 
 func (t *tree) flush() {
-	if t.count > 0 {
-		kernel.Absorb(t.root, t.waiting.Slice(0, t.k+1, 0, t.count))
-		t.count = 0
+	if t.count == 0 {
+		return
 	}
+	from, to := 0, t.k+1 // The later rows of a prior or a triangle start with zeros.
+	for from < t.k && !slices.ContainsFunc(t.waiting.Row(from)[:t.count], func(v float64) bool { return v != 0 }) {
+		from++
+	}
+	kernel.Absorb(t.root.Slice(from, to, from, to), t.waiting.Slice(from, to, 0, t.count))
+	t.count = 0
 }
 
 // factorise builds the tree at some scales. It returns their log density with

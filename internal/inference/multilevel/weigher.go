@@ -64,5 +64,5 @@ func (s *Sampler) NewWallWeigher(ctx context.Context, rng *random.Stream, wall e
 	if top := e.summits[0]; !(top.log > math.Inf(-1)) || beyond(top.phi, widest-2) {
 		return nil
 	}
-	return s.newWeigher(append(e.fitPeaks(), s.whole()), density)
+	return s.newWeigher(append(e.fitPeaks(ctx), s.whole()), density)
 }

@@ -63,7 +63,7 @@ func (s *Sampler) Within(ctx context.Context, rng *random.Stream, functions []ex
 	e := state.newClimberOf(rng, density).explore(ctx)
 	e.tellFirstStories(ctx)
 	e.tellMoreStories(ctx, calls/10)
-	within.peaks = e.findPeaks()
+	within.peaks = e.findPeaks(ctx)
 	state.trees[0].solve(state.x, state.z)
 	return within, state.x, state.trees[0].root
 }
