@@ -88,8 +88,7 @@ func (c *climber) fitPeak(ctx context.Context, others peaks) peak {
 		return math.Inf(-1)
 	}
 	length := min(32+4*len(c.jointly), 400)
-	visited, viewed := kernel.NewMatrix(length, len(c.phi)), kernel.NewMatrix(length, len(c.phi))
-	log, meanLog, meanJacobian := density(), 0.0, 0.0
+	visited, log, meanLog := kernel.NewMatrix(length, len(c.phi)), density(), 0.0
 	for sweep := -length / 4; sweep < length && ctx.Err() == nil; sweep++ {
 		if c.jointly != nil {
 			log = c.drawJointly(density)
@@ -97,33 +96,42 @@ func (c *climber) fitPeak(ctx context.Context, others peaks) peak {
 		for _, i := range c.singly {
 			log = slice(c.rng, &c.phi[i], log, width, density)
 		}
-		log = c.view.slice(c.rng, c.factors, log, width, density)
-		if c.view.take(); sweep >= 0 {
-			meanLog, meanJacobian = meanLog+log/float64(length), meanJacobian+c.view.logJacobian()/float64(length)
+		if log = c.view.slice(c.rng, c.factors, log, width, density); sweep >= 0 {
+			meanLog += log / float64(length)
 			copy(visited.Row(sweep), c.phi)
-			copy(viewed.Row(sweep), c.view.phi)
 		}
 	}
-	p := c.newPeak(visited, meanLog)
-	if c.view.mixed != nil {
-		if other := c.newPeak(viewed, meanLog+meanJacobian); other.logMass < p.logMass {
-			p = other
-			p.inView = true
-		}
-	}
-	return p
+	return c.newPeak(visited, meanLog, c.singly, c.jointly)
 }
 
-// newPeak fits one to draws of the given mean log density. The mean log ratio of the densities estimates its mass, and overstates it by their misfit.
-func (c *climber) newPeak(draws kernel.Matrix, meanLog float64) peak {
-	p := peak{parts: []proposal{newProposal(c.singly, draws)}, logMass: meanLog, phi: slices.Clone(c.phi)}
-	for _, g := range c.jointly {
-		p.parts = append(p.parts, newProposal([]int{g}, draws))
-	}
-	for i := range draws.Rows {
-		for _, part := range p.parts {
-			p.logMass -= part.logDensity(draws.Row(i)) / float64(draws.Rows)
+// newPeak fits one to draws of φ that have the given mean log density, with a part for some elements and one for each of some others.
+// The mean log ratio of the densities overstates its mass by their misfit, so the lesser estimate also picks the coordinates.
+func (m *Model) newPeak(draws kernel.Matrix, meanLog float64, together, apart []int) peak {
+	fit := func(points kernel.Matrix, meanLog float64, inView bool) peak {
+		p := peak{parts: []proposal{newProposal(together, points)}, inView: inView, logMass: meanLog, phi: draws.Row(draws.Rows - 1)}
+		for _, g := range apart {
+			p.parts = append(p.parts, newProposal([]int{g}, points))
 		}
+		for i := range points.Rows {
+			for _, part := range p.parts {
+				p.logMass -= part.logDensity(points.Row(i)) / float64(points.Rows)
+			}
+		}
+		return p
+	}
+	p, v := fit(draws, meanLog, false), m.newScales().newView()
+	if v.mixed == nil {
+		return p
+	}
+	viewed := kernel.NewMatrix(draws.Rows, len(v.phi))
+	for i := range draws.Rows {
+		copy(v.of.phi, draws.Row(i))
+		v.take()
+		copy(viewed.Row(i), v.phi)
+		meanLog += v.logJacobian() / float64(draws.Rows)
+	}
+	if other := fit(viewed, meanLog, true); other.logMass < p.logMass {
+		return other
 	}
 	return p
 }

@@ -109,7 +109,7 @@ func (s *Sampler) Typical() (x, scales []float64, root kernel.Matrix) {
 }
 
 // whole fits one t to all that the pilot visited.
-func (s *Sampler) whole() peak { return peak{parts: []proposal{newProposal(s.unknown, s.visited)}} }
+func (s *Sampler) whole() peak { return s.newPeak(s.visited, 0, s.unknown, nil) }
 
 func (s *Sampler) typical() *state {
 	state := s.newState()
