@@ -1,6 +1,7 @@
 package test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,4 +56,22 @@ func TestCollinearColumnsKeepTheirMoments(t *testing.T) {
 	for name, f := range o.Parameters {
 		assert.Equal(t, name == "f[c]" || name == "sigma[c]" || name == "sigma2[c]", f.Mean == nil, name)
 	}
+}
+
+// Priors on a set's members overlap its own, and the data contradict them all. As tau falls the likelihood levels off, so
+// its posterior is not far below the other priors' sds. Rounding must give it no mode there.
+func TestATinyTauGainsNothingFromRounding(t *testing.T) {
+	g := newCombination(61793, plainUnits)
+	r := newClient(t).post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}})).ok()
+	assert.Greater(t, r.number("parameters", "tau[s]", "quantiles", "0.025"), 1e-9)
+}
+
+// A slope's column is far from 0, and the intercepts' tau is held small, which leaves the scales on a thin ridge.
+func TestTheEvidenceOfATermOnARidgeIsRepeatable(t *testing.T) {
+	long(t)
+	c, g := newClient(t), newCombination(61234, plainUnits)
+	evidence := func(seed int) float64 {
+		return c.post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": object{"seed": seed, "draws": 400}})).ok().number("log_marginal_likelihood")
+	}
+	assert.InDelta(t, evidence(1), evidence(2), 5*math.Sqrt2*(&outcome{Method: "gibbs"}).evidenceError())
 }

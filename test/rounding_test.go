@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -137,5 +138,15 @@ func TestGroupEffectsThatFitEveryNoiseGroupAtOnceAreRefused(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// The first pin leaves the second's value with the rounding of three million.
+func TestAPinMayBeRepeatedBesideALargeOne(t *testing.T) {
+	c := newClient(t)
+	for _, repeated := range [][]string{{"0.0145414173588 <= x3 <= 0.0145414173588"}, {"x3 = 0.0145414173588", "x3 = 0.0145414173588"}} {
+		r := c.post("/v1/regression", object{"data": object{"x": [][]float64{{1, 0, 0}, {0, 1, 0}}, "y": []float64{1, 3e6}}, "noise": object{"sd": 1},
+			"constraints": append([]string{"0.3 * x1 + 0.7 * x2 - x3 = 3000002.656372539"}, repeated...)}).ok()
+		assert.InDelta(t, 0.0145414173588, r.number("parameters", "x3", "mean"), 4*3e6*0x1p-52)
 	}
 }

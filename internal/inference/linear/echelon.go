@@ -27,6 +27,7 @@ type Echelon struct {
 	rows     [][]float64 // rows[i] is 1 at pivots[i] and 0 at the other pivots
 	free     []int
 	terms    []float64 // scratch for Add
+	made     []float64 // the largest that each row's b has been, whose rounding it keeps
 }
 
 // NewEchelon returns an empty system in the given number of unknowns.
@@ -40,7 +41,7 @@ func NewEchelon(unknowns int) *Echelon {
 
 // Clone returns a copy that later equations do not affect.
 func (e *Echelon) Clone() *Echelon {
-	c := &Echelon{unknowns: e.unknowns, pivots: slices.Clone(e.pivots), free: slices.Clone(e.free)}
+	c := &Echelon{unknowns: e.unknowns, pivots: slices.Clone(e.pivots), free: slices.Clone(e.free), made: slices.Clone(e.made)}
 	for _, row := range e.rows {
 		c.rows = append(c.rows, slices.Clone(row))
 	}
@@ -63,9 +64,11 @@ func (e *Echelon) Free() []int { return e.free }
 // One that does not is left out.
 func (e *Echelon) Add(row []float64) (consistent bool) {
 	if e.terms == nil {
-		e.terms = make([]float64, e.unknowns+1)
+		space := make([]float64, 2*e.unknowns+1)
+		e.terms, e.made = space[:e.unknowns+1], append(space[e.unknowns+1:][:0], e.made...)
 		e.pivots, e.rows = slices.Grow(e.pivots, len(e.free)), slices.Grow(e.rows, len(e.free))
 	}
+	made := math.Abs(row[e.unknowns])
 	e.eliminate(row, e.terms)
 	pivot, largest := -1, 0.0
 	for j, v := range row[:e.unknowns] {
@@ -80,14 +83,16 @@ func (e *Echelon) Add(row []float64) (consistent bool) {
 	for j := range row {
 		row[j] /= divisor
 	}
-	for _, earlier := range e.rows {
+	made = max(made/math.Abs(divisor), math.Abs(row[e.unknowns]))
+	for i, earlier := range e.rows {
 		if factor := earlier[pivot]; factor != 0 {
 			for j, v := range row {
 				earlier[j] = e.clean(j, earlier[j]-factor*v, math.Abs(earlier[j]))
 			}
+			e.made[i] = max(e.made[i], math.Abs(earlier[e.unknowns]))
 		}
 	}
-	e.pivots, e.rows = append(e.pivots, pivot), append(e.rows, row)
+	e.pivots, e.rows, e.made = append(e.pivots, pivot), append(e.rows, row), append(e.made, made)
 	at, _ := slices.BinarySearch(e.free, pivot)
 	e.free = slices.Delete(e.free, at, at+1)
 	return true
@@ -112,14 +117,12 @@ func (e *Echelon) eliminate(row, terms []float64) {
 			touched = true
 		}
 		equation := e.rows[i]
-		subtract := func(j int) {
+		for _, j := range e.free { // It is 0 at the other pivots.
 			row[j] -= factor * equation[j]
 			terms[j] += math.Abs(factor * equation[j])
 		}
-		for _, j := range e.free { // It is 0 at the other pivots.
-			subtract(j)
-		}
-		subtract(e.unknowns)
+		row[e.unknowns] -= factor * equation[e.unknowns]
+		terms[e.unknowns] += math.Abs(factor) * e.made[i]
 		row[pivot] = 0
 	}
 	if touched {

@@ -180,6 +180,10 @@ func (s *scales) eachDenseRow(row []float64, use func()) {
 		weighted(s.Noise[0].Dense, math.Exp(-s.phi[0]))
 	}
 	for _, f := range s.factors {
+		if f.width == 1 {
+			weighted(f.Dense, min(s.covariances[f.index].inverse.Data[0], f.heaviest))
+			continue
+		}
 		for level := 0; level < f.Dense.Rows; level += f.width {
 			for j := range f.width {
 				kernel.Combine(row, f.Dense.Slice(level+j, level+f.width, 0, s.k+1), s.covariances[f.index].inverse.Row(j)[j:])

@@ -100,6 +100,7 @@ type factor struct {
 	unbasis    kernel.Matrix // T⁻¹
 	mixed      bool          // whether T mixes its columns
 	unknown    []int         // its elements of φ that are
+	heaviest   float64       // see heaviestWeight
 	logBetas   float64       // see sumLogBetas
 }
 
@@ -142,6 +143,9 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 		if !slices.Contains(p.Overlap, j) {
 			m.overlapFirst = append(m.overlapFirst, j)
 		}
+	}
+	for _, f := range m.factors {
+		f.heaviest = m.heaviestWeight(f)
 	}
 	m.horizon = m.newHorizon()
 	err := m.formFamilies(ctx)

@@ -95,3 +95,31 @@ func (t *tree) settledMisfit(s *scales, y *response) float64 {
 		}
 	}
 }
+
+// heaviestWeight returns a 1/τ at which a factor's dense rows are as good as pins beside all others. Where rows overlap they
+// go no further, since their rounding would pass for information. Their normalising constant follows them, so the tail is as it was.
+func (m *Model) heaviestWeight(f *factor) float64 {
+	const outweigh = 1e9
+	if m.Overlap == nil {
+		return math.Inf(1)
+	}
+	most := math.Exp(-m.guess[f.scales]) // as the data see them
+	meet := func(others kernel.Matrix, weight float64) {
+		for j := range m.k {
+			own, other := largestIn(f.Dense, j), largestIn(others, j)
+			if own > 0 {
+				most = max(most, weight*other/own)
+			}
+		}
+	}
+	meet(m.Fixed, 1)
+	meet(m.Noise[0].Dense, math.Exp(-m.guess[0]))
+	return outweigh * most
+}
+
+func largestIn(rows kernel.Matrix, column int) (largest float64) {
+	for i := range rows.Rows {
+		largest = max(largest, math.Abs(rows.At(i, column)))
+	}
+	return largest
+}
