@@ -75,3 +75,10 @@ func TestTheEvidenceOfATermOnARidgeIsRepeatable(t *testing.T) {
 	}
 	assert.InDelta(t, evidence(1), evidence(2), 5*math.Sqrt2*(&outcome{Method: "gibbs"}).evidenceError())
 }
+
+// A pin keeps two members of a set apart, so their rows disagree at any tau. Its half-normal prior has a scale of 0.15.
+func TestPinnedMembersGiveTauNoFalseMode(t *testing.T) {
+	g := newCombination(62593, plainUnits)
+	r := newClient(t).post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": object{"seed": 1}})).ok()
+	assert.Greater(t, r.number("parameters", "tau[s]", "quantiles", "0.5"), 0.01)
+}

@@ -76,8 +76,9 @@ func (s *system) roughScales() []float64 {
 // information that is missing without β (Liu 1994, JASA 89, 958–966), which grows with its rows' mean leverage.
 func (g *gibbs) thin(draws int) {
 	const aim, mostCost = 4, 2e9
+	const fewRows, fewRowsSweeps, negligibleCost = 4, 8, 4e7
 	state, sigmas := g.whitened.newConditional(), g.modes[0].sigmas
-	expected, slowest := make([]float64, len(sigmas)), 1.0
+	expected, slowest, wanders := make([]float64, len(sigmas)), 1.0, false
 	_, _ = state.expect(sigmas, expected) // It never fails.
 	state.moveTo(state.zeros)
 	for i, b := range g.sys.blocks {
@@ -92,9 +93,15 @@ func (g *gibbs) thin(draws int) {
 		if time := 2*(b.count+known)/(b.count*(1-leverage)*(1-leverage)+known) - 1; time > slowest {
 			slowest = time
 		}
+		wanders = wanders || b.count*(1-leverage)+known-2 < fewRows
 	}
 	_, cost := g.whitened.usualSweep()
-	g.skipped = int(max(min(math.Round(slowest/aim), mostCost/cost/float64(draws+1)), 1)) - 1
+	cost *= float64(draws + 1)
+	sweeps := min(math.Round(slowest/aim), mostCost/cost)
+	if wanders { // With so few rows to spare a σ strays far from the mode, to where it may be much slower.
+		sweeps = max(sweeps, min(fewRowsSweeps, negligibleCost/cost))
+	}
+	g.skipped = int(max(sweeps, 1)) - 1
 }
 
 func (*gibbs) marginal(Quantity) dist.Continuous { return nil }
