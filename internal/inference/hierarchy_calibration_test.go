@@ -49,6 +49,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 		"nested":        {study{rows: 12, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 3, normalScale), inTurn("ab", 6, tScale))}, "nested"},
 		"a set":         {study{rows: 8, fixed: set, noise: unknown, set: &tScale}, "nested"},
 		"signs in sets": {study{rows: 20, fixed: twoSets(), noise: unknown, set: &tScale, other: &normalScale, walls: []string{"b1 >= -1"}}, ""},
+		"wide":          {study{rows: 80, fixed: append(two, slices.Repeat([]float64{0.1}, 62)...), noise: unknown, terms: termsOf(inTurn("a", 20, tScale))}, ""},
 		"crossed":       {study{rows: 44, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 22, tScale), across(22, normalScale))}, "crossed"},
 		"constrained":   {study{rows: 8, fixed: one, noise: unknown, terms: termsOf(inTurn("a", 4, tScale)), walls: eachLevel("b0 + a[%d] <= 0", 4)}, "nested"},
 	} {
@@ -87,7 +88,7 @@ func TestHierarchiesAreCalibrated(t *testing.T) {
 					ranks[i] = append(ranks[i], r)
 				}
 			}
-			// About 150 moments are tested in all, so a correct sampler fails for one seed in a thousand.
+			// About 300 moments are tested in all, so a correct sampler fails for one seed in five hundred.
 			const critical = 4.5
 			uniform := floats.Span(make([]float64, kept+1), -kept/2.0, kept/2.0)
 			for power := 1; power <= 2; power++ {
