@@ -59,7 +59,7 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
 		if length > shortest && (settled || next > mostPilotCost || length > longest) {
-			s.time, s.sweeps = time, sweepsFor(time, cost, draws)
+			s.sweeps = sweepsFor(time, cost, draws)
 			return s, s.tryScans(ctx, rng, time*cost, draws)
 		}
 	}

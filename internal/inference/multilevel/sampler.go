@@ -15,7 +15,6 @@ type Sampler struct {
 	visited    kernel.Matrix // the pilot's draws of φ
 	proposals  []proposal    // by family
 	peaks      peaks
-	time       float64  // the slowest autocorrelation time, in sweeps
 	sweeps     int      // for each draw
 	weaveEvery int      // the period of the moves in the views
 	scanner    *scanner // nil if every sweep is full
