@@ -58,16 +58,16 @@ type peaks []peak
 
 // findPeaks is fitPeaks for a chain, which needs none for a lone summit.
 func (e *explorer) findPeaks(ctx context.Context) peaks {
-	if e.stand(e.summits[0].phi); len(e.summits) == 1 {
+	if e.stand(e.summits[0].phi); len(e.summits)+len(e.shoulders) == 1 {
 		return nil
 	}
 	return e.fitPeaks(ctx)
 }
 
-// fitPeaks fits one to each summit that the others do not explain, and leaves the state on the greatest.
+// fitPeaks fits one to each summit and shoulder that the others do not explain, and leaves the state on the greatest.
 func (e *explorer) fitPeaks(ctx context.Context) (found peaks) {
 	const most, negligible = 8, 8
-	for _, s := range e.summits {
+	for _, s := range slices.Concat(e.summits, e.shoulders) {
 		if e.stand(s.phi); len(found) < most && !found.explain(e.gauge, e.density()) {
 			found = append(found, e.fitPeak(ctx, found))
 		}
@@ -152,8 +152,11 @@ func (c *climber) drawJointly(density func() float64) float64 {
 
 // explain reports whether the peaks account for most of a log density at φ.
 func (ps peaks) explain(v *view, log float64) bool {
-	margin := 2 + math.Sqrt(float64(len(v.phi)))
-	return ps != nil && !(log > ps.logSum(func(p peak) float64 { return p.logMass + p.logDensity(v) })+margin)
+	if ps == nil {
+		return false
+	}
+	margin := 1 + math.Sqrt(float64(len(ps[0].parts)))
+	return !(log > ps.logSum(func(p peak) float64 { return p.logMass + p.logDensity(v) })+margin)
 }
 
 func (ps peaks) logSum(log func(peak) float64) float64 {

@@ -119,12 +119,17 @@ func (s *Sampler) learn(visited kernel.Matrix) {
 // search puts the start on the dominant mode, and finds any peaks, at a small share of the cost of the draws to come.
 func (s *Sampler) search(ctx context.Context, rng *random.Stream, draws int) error {
 	const leastCost, mostCost, share = 2e7, 1e8, 0.1
+	const firstPeak = 200 // the densities that it takes, for each scale
 	if !s.Nested() {
 		return s.start.searchCrossed(ctx, rng)
 	}
 	e := s.start.newClimber(rng, 0).explore(ctx)
 	e.tellFirstStories(ctx)
-	e.tellMoreStories(ctx, max(leastCost, min(share*float64(draws)*s.SweepCost(), mostCost))/s.families[0].cost())
+	cost, budget := s.families[0].cost(), max(leastCost, min(share*float64(draws)*s.SweepCost(), mostCost))
+	e.tellMoreStories(ctx, budget/cost)
+	if firstPeak*float64(len(e.singly))*cost < budget {
+		e.findShoulders()
+	}
 	s.peaks = e.findPeaks(ctx)
 	s.start.drawEffects(rng, 0)
 	return ctx.Err()

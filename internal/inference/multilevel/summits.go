@@ -21,10 +21,11 @@ type summit struct {
 // explorer finds summits, by climbing from each story that could explain the data.
 type explorer struct {
 	*climber
-	summits []summit // those that may matter, the highest first
-	rivals  bool     // whether it has met a second, however low
-	sigmas  []int    // the unknown σ's, in φ
-	taus    []int    // and the τ's that the climber moves
+	summits   []summit // those that may matter, the highest first
+	shoulders []summit // points that are not summits, but may need peaks of their own
+	rivals    bool     // whether it has met a second, however low
+	sigmas    []int    // the unknown σ's, in φ
+	taus      []int    // and the τ's that the climber moves
 }
 
 // How far a story moves a log scale.
@@ -70,6 +71,20 @@ func (e *explorer) tellMoreStories(ctx context.Context, calls float64) {
 		}
 		for i := 0; i < stories && e.rivals && affordable(); i++ {
 			e.tellAtRandom(ctx, scales)
+		}
+	}
+}
+
+// findShoulders looks below each τ. As that falls the likelihood levels off, and one proposal for both the summit and that tail would stick in the tail.
+func (e *explorer) findShoulders() {
+	const below, negligible = 2.5, 9
+	top := e.summits[0]
+	for _, i := range e.taus {
+		copy(e.phi, top.phi)
+		e.phi[i] -= below
+		e.log = e.height()
+		if e.sweep([]int{i}); e.log > top.log-negligible {
+			e.shoulders = append(e.shoulders, summit{slices.Clone(e.phi), e.log})
 		}
 	}
 }

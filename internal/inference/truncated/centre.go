@@ -106,14 +106,18 @@ func (c *Centre) weight(row int) float64 {
 
 // climb runs Newton's method with a backtracking line search.
 func (c *Centre) climb(ctx context.Context, tolerance float64) error {
-	const mostSteps, mostHalvings = 200, 30
+	const mostSteps, mostHalvings, near, patience = 200, 30, 1e-3, 3
 	c.realign()
 	c.barriers = c.barriersAt(c.gaps)
 	trial, moves := make([]interval, len(c.gaps)), make([]float64, len(c.gaps))
+	least, fruitless := math.Inf(1), 0
 	for range mostSteps {
 		step, decrement := c.newtonStep()
+		if fruitless++; decrement < least/2 || decrement > near {
+			least, fruitless = decrement, 0
+		}
 		// Rounding may stop the search short of its tolerance, but harmlessly so.
-		if c.converged = decrement < 1e-7; decrement < tolerance || ctx.Err() != nil {
+		if c.converged = decrement < 1e-7; decrement < tolerance || fruitless == patience || ctx.Err() != nil {
 			break
 		}
 		length := 1.0
@@ -132,7 +136,7 @@ func (c *Centre) climb(ctx context.Context, tolerance float64) error {
 			for i, b := range barriers {
 				gain += c.weight(i) * (b.logMass - c.barriers[i].logMass)
 			}
-			if moved = gain >= 0.1*length*decrement || decrement < 1e-3; moved {
+			if moved = gain >= 0.1*length*decrement || decrement < near; moved {
 				kernel.Axpy(length*c.Sigma, step, c.X)
 				copy(c.gaps, trial)
 				c.barriers = barriers
