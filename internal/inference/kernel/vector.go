@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -61,7 +62,10 @@ func Norm(x []float64) float64 {
 	if squares := Dot(x, x); squares > 1e-280 && squares < 1e280 {
 		return math.Sqrt(squares)
 	}
-	return floats.Norm(x, 2)
+	if left, right := nonzeroSpan(x); left < right {
+		return floats.Norm(slices.Clone(x[left:right]), 2) // The copy lets a Scratch stay on the stack.
+	}
+	return 0
 }
 
 // Finite reports whether x is neither infinite nor NaN.
