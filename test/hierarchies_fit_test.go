@@ -104,6 +104,30 @@ func TestUnitsChangeOnlyTheUnitsOfAHierarchy(t *testing.T) {
 	}
 }
 
+// Factor a is small enough to be held densely, beside so many coefficients that chains would scan them.
+func TestEachColumnOfASmallFactorHasItsOwnTauInAWideModel(t *testing.T) {
+	const rows, coefficients, inA, inG = 2000, 50, 6, 60
+	c := newClient(t)
+	fit := func(term string, xUnit float64) *reply {
+		rng, columns := rand.New(rand.NewPCG(1, 2)), map[string][]float64{}
+		for i := range rows {
+			a, g, x := float64(rng.IntN(inA)), float64(i%inG), rng.NormFloat64()
+			for name, v := range map[string]float64{"a": a, "g": g, "x": xUnit * x, "y": a + x*math.Cos(a) + math.Sin(g) + rng.NormFloat64()} {
+				columns[name] = append(columns[name], v)
+			}
+			for j := range coefficients {
+				columns[fmt.Sprint("z", j)] = append(columns[fmt.Sprint("z", j)], rng.NormFloat64())
+			}
+		}
+		encoded, err := json.Marshal(columns)
+		require.NoError(t, err)
+		return c.regression(`"data": {"columns": ` + string(encoded) + `}, "formula": "y ~ . + (1 | g) + ` + term + `", "sampling": {"seed": 1, "draws": 1000}`).ok()
+	}
+	for _, term := range []string{"(1 + x || a)", "(1 + x | a)"} {
+		assertScaled(t, fit(term, 1), fit(term, 1e-3), "tau[x:a]", 1e3)
+	}
+}
+
 // Once the levels are far apart, moving them farther changes only their τ.
 func TestLevelsFarApart(t *testing.T) {
 	c := newClient(t)

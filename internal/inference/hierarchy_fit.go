@@ -103,7 +103,7 @@ func (p *Posterior) fitLevels(ctx context.Context, dense *Model, columns kernel.
 	}
 	p.Method, h.newSource = Gibbs, func() source { return h.chains.NewChain() }
 	if h.chains, err = sparse.NewSampler(ctx, random.New(p.options.Seed, streamPilot, 1), p.options.Draws); err == nil {
-		h.sparse = h.chains.Model
+		h.sparse, p.sparseValues = h.chains.Model, h.chains.ChainValues()
 	}
 	return h.translate(err)
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"credence/internal/inference/multilevel"
 	"credence/internal/inference/truncated"
 )
 
@@ -15,7 +16,8 @@ func (m *Model) FitBytes() float64 {
 	}
 	dense, walls := float64(len(m.Core.Names))-effects, float64(len(m.Core.Constraints))
 	related := min(walls, truncated.MostOrbitWalls)
-	return 8 * (triangles*dense*(dense+walls) + related*related + effects*(dense+perEffect) + m.noiseGroupValues())
+	scans := multilevel.ScannerValues(dense, effects, len(m.Core.Groupings), len(m.Core.Groups))
+	return 8 * (triangles*dense*(dense+walls) + related*related + effects*(dense+perEffect) + scans + m.noiseGroupValues())
 }
 
 // noiseGroupValues estimates a fit's copies of several noise groups' rows: one whole, and more over the columns that each has a mean in.

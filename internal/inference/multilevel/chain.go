@@ -29,6 +29,9 @@ func (s *Sampler) NewChain() *Chain {
 	return c
 }
 
+// ChainValues is roughly the numbers that a chain holds.
+func (s *Sampler) ChainValues() float64 { return s.StateValues() + s.scanner.spaceValues() }
+
 // Step returns the next x, and the scales: the unknown σ's and τ's, the
 // correlations, and the rows of each correlated term's root. Both last until the next call.
 func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float64, err error) {

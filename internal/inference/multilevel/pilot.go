@@ -86,7 +86,7 @@ func (s *Sampler) tryScans(ctx context.Context, rng *random.Stream, toBeat float
 	case s.hasOnlySets():
 		trial.scanner, err = s.typical().newSetScanner(ctx, s.SweepCost(), nil, kernel.Matrix{})
 	case s.size > s.k && s.k >= fewestWide:
-		trial.scanner = s.typical().newWideScanner(s.sweepCost())
+		trial.scanner, err = s.typical().newWideScanner(ctx, s.sweepCost())
 	}
 	if trial.scanner == nil {
 		return err

@@ -1,7 +1,9 @@
 package multilevel
 
 import (
+	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -58,6 +60,13 @@ func (p *pass) addBlock(scale, rows int) {
 	p.blocks, p.rows = append(p.blocks, block{p.rows, p.rows + rows, scale}), p.rows+rows
 }
 
+// hasPlainSets reports whether each factor's dense rows make a block: they share one τ, which governs nothing else.
+func (m *Model) hasPlainSets() bool {
+	return m.Overlap == nil && !slices.ContainsFunc(m.factors, func(f *factor) bool {
+		return f.Levels > 0 && f.Dense.Rows > 0 || f.Levels == 0 && f.width > 1
+	})
+}
+
 // newPass returns one with no lines, and its rows over γ. Those start with each factor's deviations, and then the data, less their right sides.
 func (m *Model) newPass(family int) (*pass, kernel.Matrix) {
 	p, rows := &pass{family: m.families[family], index: family}, kernel.NewMatrix(0, m.k+1)
@@ -98,17 +107,18 @@ func (p *pass) lineCost(walls int) float64 {
 }
 
 // setLines takes them, and the rows over γ.
-func (p *pass) setLines(lines, rows kernel.Matrix) {
+func (p *pass) setLines(ctx context.Context, lines, rows kernel.Matrix) error {
 	p.lines, p.columns = lines, rows.Transpose()
 	p.images, p.squares = kernel.NewMatrix(lines.Rows, p.rows), kernel.NewMatrix(lines.Rows, len(p.blocks))
 	dense := kernel.Product(lines.Slice(0, lines.Rows, 0, p.k), p.columns.Slice(0, p.k, 0, rows.Rows))
-	for i := range lines.Rows {
+	for i := 0; i < lines.Rows && ctx.Err() == nil; i++ {
 		image := p.images.Row(i)
 		p.fitEffects(image[copy(image, dense.Row(i)):], lines.Row(i))
 		for b, block := range p.blocks {
 			p.squares.Set(i, b, kernel.Dot(image[block.from:block.to], image[block.from:block.to]))
 		}
 	}
+	return ctx.Err()
 }
 
 // passSpace is a chain's own.
@@ -129,6 +139,17 @@ func (sc *scanner) newSpaces(s *state) (spaces []passSpace) {
 		})
 	}
 	return spaces
+}
+
+// spaceValues is roughly the numbers that newSpaces allocates.
+func (sc *scanner) spaceValues() (values float64) {
+	for i := 0; sc != nil && i < len(sc.passes); i++ {
+		p := sc.passes[i]
+		if values += float64(4*p.rows + p.lines.Cols); p.inner != nil {
+			values += p.inner.treeValues()
+		}
+	}
+	return values
 }
 
 // scan moves a state, which has the given room within the walls.

@@ -3,7 +3,6 @@ package multilevel
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,9 +13,7 @@ import (
 )
 
 // hasOnlySets reports whether the model is all γ, and its scans can stretch each set's deviations together with its τ.
-func (m *Model) hasOnlySets() bool {
-	return m.size == m.k && m.Overlap == nil && !slices.ContainsFunc(m.factors, func(f *factor) bool { return f.width > 1 })
-}
+func (m *Model) hasOnlySets() bool { return m.size == m.k && m.hasPlainSets() }
 
 // newSetScanner returns nil unless scans are far cheaper than a sweep of the given cost. The state must be typical,
 // and factorised. along has lines that suit the walls, if there are any.
@@ -30,7 +27,9 @@ func (s *state) newSetScanner(ctx context.Context, sweepCost float64, walls []ex
 	if lines.Rows == 0 {
 		return nil, err
 	}
-	p.setLines(lines, rows)
+	if err := p.setLines(ctx, lines, rows); err != nil {
+		return nil, err
+	}
 	sc.passes, p.rates, p.spans = []*pass{p}, kernel.NewMatrix(lines.Rows, len(walls)), make([][2]int, lines.Rows-deviations)
 	rates := make([]float64, p.lines.Rows)
 	for w, wall := range walls {

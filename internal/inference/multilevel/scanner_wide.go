@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"context"
 	"slices"
 
 	"credence/internal/inference/kernel"
@@ -12,14 +13,24 @@ import (
 // Beside many coefficients, nearly all of a factorisation goes on γ. A scan instead draws γ along lines that make a typical
 // posterior's precision the identity, with a family's effects following. Then it holds γ, and moves the scales with those effects integrated out.
 
-// fewestWide is the fewest coefficients for which that can pay.
-const fewestWide = 12
+const (
+	fewestWide     = 12  // coefficients, for that to pay
+	mostLineValues = 4e7 // in the lines and their images
+)
+
+// ScannerValues is roughly the most numbers that a sampler's scans hold beside so many coefficients and effects.
+// Each family's lines cover all the effects, and their images its own: once for their priors, and once for each noise group.
+func ScannerValues(coefficients, effects float64, factors, noiseGroups int) float64 {
+	if coefficients < fewestWide || 2*coefficients*effects > mostLineValues {
+		return 0
+	}
+	return min(coefficients*effects*float64(factors+1+noiseGroups), mostLineValues)
+}
 
 // newWideScanner returns nil unless scans apply, and are far cheaper than a sweep of the given cost. The state must be typical, and centred.
-func (s *state) newWideScanner(sweepCost float64) *scanner {
-	const mostValues = 4e7
-	if s.Overlap != nil || slices.ContainsFunc(s.factors, func(f *factor) bool { return f.Levels > 0 && f.Dense.Rows > 0 }) {
-		return nil
+func (s *state) newWideScanner(ctx context.Context, sweepCost float64) (*scanner, error) {
+	if !s.hasPlainSets() {
+		return nil, nil
 	}
 	var passes []*pass
 	var dense []kernel.Matrix
@@ -31,25 +42,27 @@ func (s *state) newWideScanner(sweepCost float64) *scanner {
 		values += s.k * (p.rows + s.size)
 	}
 	sc := paceScans(cost, sweepCost)
-	if sc == nil || values > mostValues {
-		return nil
+	if sc == nil || values > mostLineValues {
+		return nil, nil
 	}
 	for i, p := range passes {
 		s.enter(i)
-		p.setLines(s.whitenedLines(i), dense[i])
+		if err := p.setLines(ctx, s.whitenedLines(ctx, i), dense[i]); err != nil {
+			return nil, err
+		}
 		p.rates, p.spans = kernel.NewMatrix(s.k, 0), make([][2]int, s.k)
 	}
 	sc.passes = passes
-	return sc
+	return sc, nil
 }
 
 // whitenedLines returns how x moves with each of γ's z's, in a family that is factorised.
-func (s *state) whitenedLines(family int) kernel.Matrix {
+func (s *state) whitenedLines(ctx context.Context, family int) kernel.Matrix {
 	const far = 0x1p60 // so that the centre's digits do not count
 	t, lines, centre := s.trees[family], kernel.NewMatrix(s.k, s.size), make([]float64, s.size)
 	clear(s.z)
 	t.solve(centre, s.z)
-	for j := range s.k {
+	for j := 0; j < s.k && ctx.Err() == nil; j++ {
 		s.z[j] = far
 		t.solve(lines.Row(j), s.z)
 		kernel.Axpy(-1, centre, lines.Row(j))

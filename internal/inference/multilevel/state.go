@@ -35,19 +35,24 @@ func (m *Model) newState() *state {
 	return s
 }
 
-// StateValues is roughly the numbers that a chain holds: what newState allocates.
+// StateValues is roughly the numbers that newState allocates.
 func (m *Model) StateValues() float64 {
 	values := 2 * float64(m.size)
 	for _, f := range m.families {
-		values += float64((f.k + 1) * (f.k + kernel.ChunkRows))
-		for _, tier := range f.tiers[:len(f.tiers)-1] {
-			each := tier.width * tier.span
-			if f.scalars != nil {
-				each = 3
-			}
-			values += float64(tier.Levels) * float64(each+2*tier.width) // with its part of the response
+		values += f.treeValues()
+	}
+	return values
+}
+
+// treeValues is roughly the numbers in a tree and a response.
+func (f *family) treeValues() float64 {
+	values := float64((f.k+1)*(f.k+kernel.ChunkRows) + f.inputValues())
+	for _, tier := range f.tiers[:len(f.tiers)-1] {
+		each := tier.width * tier.span
+		if f.scalars != nil {
+			each = 3
 		}
-		values += float64(f.inputValues())
+		values += float64(tier.Levels) * float64(each+2*tier.width)
 	}
 	return values
 }
