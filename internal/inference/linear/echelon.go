@@ -68,8 +68,7 @@ func (e *Echelon) Add(row []float64) (consistent bool) {
 		e.terms, e.made = space[:e.unknowns+1], append(space[e.unknowns+1:][:0], e.made...)
 		e.pivots, e.rows = slices.Grow(e.pivots, len(e.free)), slices.Grow(e.rows, len(e.free))
 	}
-	made := math.Abs(row[e.unknowns])
-	e.eliminate(row, e.terms)
+	made := e.eliminate(row, e.terms)
 	pivot, largest := -1, 0.0
 	for j, v := range row[:e.unknowns] {
 		if v != 0 && math.Abs(v) >= largest {
@@ -83,7 +82,7 @@ func (e *Echelon) Add(row []float64) (consistent bool) {
 	for j := range row {
 		row[j] /= divisor
 	}
-	made = max(made/math.Abs(divisor), math.Abs(row[e.unknowns]))
+	made /= math.Abs(divisor)
 	for i, earlier := range e.rows {
 		if factor := earlier[pivot]; factor != 0 {
 			for j, v := range row {
@@ -105,8 +104,9 @@ func (e *Echelon) Eliminate(row []float64) {
 	}
 }
 
-func (e *Echelon) eliminate(row, terms []float64) {
-	touched := false
+// eliminate returns the largest that b has been.
+func (e *Echelon) eliminate(row, terms []float64) float64 {
+	touched, made, inherited := false, math.Abs(row[e.unknowns]), 0.0
 	for i, pivot := range e.pivots {
 		factor := row[pivot]
 		if factor == 0 {
@@ -122,14 +122,20 @@ func (e *Echelon) eliminate(row, terms []float64) {
 			terms[j] += math.Abs(factor * equation[j])
 		}
 		row[e.unknowns] -= factor * equation[e.unknowns]
-		terms[e.unknowns] += math.Abs(factor) * e.made[i]
-		row[pivot] = 0
+		terms[e.unknowns] += math.Abs(factor * equation[e.unknowns])
+		inherited += math.Abs(factor) * e.made[i]
+		row[pivot], made = 0, max(made, math.Abs(row[e.unknowns]))
 	}
 	if touched {
 		for j, v := range row {
 			row[j] = e.clean(j, v, terms[j])
 		}
+		// Only a row with no unknown left is forgiven the equations' own rounding: in another, a small b may be meant.
+		if !slices.ContainsFunc(row[:e.unknowns], func(v float64) bool { return v != 0 }) {
+			row[e.unknowns] = e.clean(e.unknowns, row[e.unknowns], inherited)
+		}
 	}
+	return made
 }
 
 func (e *Echelon) clean(column int, value, terms float64) float64 {

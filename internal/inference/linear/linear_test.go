@@ -38,6 +38,21 @@ func measured(m kernel.Matrix) Rows {
 	return rows
 }
 
+func TestEchelonForgivesRoundingInAnyOrderAndKeepsWhatIsSmall(t *testing.T) {
+	const large, small = 1e9, 1e-4
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		rows, e := matrix([]float64{1, 0, 0, 0, large + 0.1}, []float64{0, 1, 0, 0, large}, []float64{1, -1, -1, 0, 0}, []float64{0, 0, 1, 0, 0.1}), NewEchelon(4)
+		order := rng.Perm(rows.Rows)
+		for _, i := range order {
+			require.True(t, e.Add(rows.Row(i)), order)
+		}
+		require.False(t, e.Add([]float64{0, 0, 1, 0, 0.11}), order)
+		require.True(t, e.Add([]float64{0, 0, 1, 1, 0.1 + small}), order)
+		require.InDelta(t, small, e.Solution(nil)[3], large*0x1p-52, order)
+	}
+}
+
 func TestEchelonFindsRankAndSolutionsInAnyUnits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
