@@ -73,28 +73,7 @@ func (l *layout) problem(s *system, dense *Model, columns kernel.Matrix) *multil
 		}
 		p.Factors, deviations = append(p.Factors, f), deviations[width:]
 	}
-	if h.overlap {
-		dropDependentRows(p.Factors, s.blocks)
-	}
 	return p
-}
-
-// dropDependentRows reduces each lone τ's rows to independent ones. Pins can make them disagree,
-// and as τ falls, the rounding of that misfit would pass for information.
-func dropDependentRows(factors []multilevel.Factor, blocks []block) {
-	blocks = slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.tau == 0 })
-	for i := range factors {
-		f := &factors[i]
-		for _, scale := range f.Scales {
-			if scale.Prior == nil {
-				continue
-			}
-			if b := &blocks[0]; len(f.Scales) == 1 && b.Rank > 0 && b.Rank < f.Dense.Rows {
-				f.Dense = b.Rows.Slice(0, b.Rank, 0, b.Rows.Cols)
-			}
-			blocks = blocks[1:]
-		}
-	}
 }
 
 // heldNearZero reports whether a column's τ may be far below what noise of the given sd lets the data

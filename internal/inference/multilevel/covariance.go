@@ -180,14 +180,14 @@ func (s *scales) eachDenseRow(row []float64, use func()) {
 		weighted(s.Noise[0].Dense, math.Exp(-s.phi[0]))
 	}
 	for _, f := range s.factors {
-		if f.width == 1 {
-			weighted(f.Dense, min(s.covariances[f.index].inverse.Data[0], f.heaviest))
-			continue
-		}
 		for level := 0; level < f.Dense.Rows; level += f.width {
 			for j := range f.width {
-				kernel.Combine(row, f.Dense.Slice(level+j, level+f.width, 0, s.k+1), s.covariances[f.index].inverse.Row(j)[j:])
-				use()
+				if weights := s.covariances[f.index].inverse.Row(j)[j:f.termEnd(j)]; len(weights) == 1 && !f.Joined[j] {
+					weighted(f.Dense.Slice(level+j, level+j+1, 0, s.k+1), min(weights[0], f.heaviest[j]))
+				} else {
+					kernel.Combine(row, f.Dense.Slice(level+j, level+j+len(weights), 0, s.k+1), weights)
+					use()
+				}
 			}
 		}
 	}
@@ -207,15 +207,10 @@ func (s *scales) eachIndependentRow(row []float64, use func()) (logExcess float6
 	rank := len(s.Overlap)
 	r, ordered := kernel.NewMatrix(rank, s.k+1), make([]float64, s.k+1)
 	s.eachDenseRow(row, func() {
-		for i, j := range s.overlapFirst {
-			ordered[i] = row[j]
-		}
-		kernel.AddRow(r, ordered)
+		kernel.AddRow(r, pick(ordered, row, s.overlapFirst))
 	})
 	for i := range rank {
-		for at, j := range s.overlapFirst {
-			row[j] = r.At(i, at)
-		}
+		unpick(row, r.Row(i), s.overlapFirst)
 		use()
 	}
 	if s.Relative {

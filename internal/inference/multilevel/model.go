@@ -100,7 +100,7 @@ type factor struct {
 	unbasis    kernel.Matrix // T⁻¹
 	mixed      bool          // whether T mixes its columns
 	unknown    []int         // its elements of φ that are
-	heaviest   float64       // see heaviestWeight
+	heaviest   []float64     // by column; see heaviestWeight
 	logBetas   float64       // see sumLogBetas
 }
 
@@ -145,7 +145,12 @@ func New(ctx context.Context, p *Problem) (*Model, error) {
 		}
 	}
 	for _, f := range m.factors {
-		f.heaviest = m.heaviestWeight(f)
+		if p.Overlap != nil && f.Dense.Rows > 0 {
+			f.dropDependentRows()
+		}
+		for j := range f.width {
+			f.heaviest = append(f.heaviest, m.heaviestWeight(f, j))
+		}
 	}
 	m.horizon = m.newHorizon()
 	err := m.formFamilies(ctx)

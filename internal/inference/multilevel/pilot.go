@@ -127,7 +127,7 @@ func (s *Sampler) search(ctx context.Context, rng *random.Stream, draws int) err
 	e.tellFirstStories(ctx)
 	cost, budget := s.families[0].cost(), max(leastCost, min(share*float64(draws)*s.SweepCost(), mostCost))
 	e.tellMoreStories(ctx, budget/cost)
-	if firstPeak*float64(len(e.singly))*cost < budget {
+	if s.rough = e.isRough(); !s.rough && firstPeak*float64(len(e.singly))*cost < budget {
 		e.findShoulders()
 	}
 	s.peaks = e.findPeaks(ctx)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"credence/internal/inference/kernel"
+	"credence/internal/inference/linear"
 )
 
 // Where effects are collinear, rounding leaves their rows a trace of the direction that the data cannot see.
@@ -96,17 +97,17 @@ func (t *tree) settledMisfit(s *scales, y *response) float64 {
 	}
 }
 
-// heaviestWeight returns a 1/τ at which a factor's dense rows are as good as pins beside all others. Where rows overlap they
+// heaviestWeight returns a 1/τ at which a column's dense rows are as good as pins beside all others. Where rows overlap they
 // go no further, since their rounding would pass for information. Their normalising constant follows them, so the tail is as it was.
-func (m *Model) heaviestWeight(f *factor) float64 {
+func (m *Model) heaviestWeight(f *factor, column int) float64 {
 	const outweigh = 1e9
-	if m.Overlap == nil {
+	if m.Overlap == nil || f.Dense.Rows == 0 {
 		return math.Inf(1)
 	}
-	most := math.Exp(-m.guess[f.scales]) // as the data see them
+	most := math.Exp(-m.guess[f.scales+column]) // as the data see them
 	meet := func(others kernel.Matrix, weight float64) {
 		for j := range m.k {
-			own, other := largestIn(f.Dense, j), largestIn(others, j)
+			own, other := largestIn(f.Dense, column, f.width, j), largestIn(others, 0, 1, j)
 			if own > 0 {
 				most = max(most, weight*other/own)
 			}
@@ -117,9 +118,49 @@ func (m *Model) heaviestWeight(f *factor) float64 {
 	return outweigh * most
 }
 
-func largestIn(rows kernel.Matrix, column int) (largest float64) {
-	for i := range rows.Rows {
+func largestIn(rows kernel.Matrix, first, every, column int) (largest float64) {
+	for i := first; i < rows.Rows; i += every {
 		largest = max(largest, math.Abs(rows.At(i, column)))
 	}
 	return largest
+}
+
+// dropDependentRows turns the dense rows of each uncorrelated column into independent ones, and zeros.
+// Pins can make them disagree, and as τ falls, the rounding of that misfit would pass for information.
+func (f *factor) dropDependentRows() {
+	rows, k := f.Dense.Clone(), f.Dense.Cols-1
+	for j := range f.width {
+		span := linear.NewEchelon(k)
+		for i := j; i < rows.Rows; i += f.width {
+			span.Add(append(slices.Clone(rows.Row(i)[:k]), 0))
+		}
+		if f.Joined[j] || f.termEnd(j) > j+1 || span.Rank()*f.width == rows.Rows {
+			continue
+		}
+		r, order := kernel.NewMatrix(span.Rank(), k+1), slices.Concat(span.Pivots(), span.Free(), []int{k})
+		for i := j; i < rows.Rows; i += f.width {
+			kernel.AddRow(r, pick(make([]float64, k+1), rows.Row(i), order))
+			clear(rows.Row(i))
+		}
+		for i := range r.Rows {
+			unpick(rows.Row(i*f.width+j), r.Row(i), order)
+		}
+	}
+	own := *f.Factor
+	own.Dense, f.Factor = rows, &own
+}
+
+// pick sets dst to the elements of a row in another order, and returns it.
+func pick(dst, row []float64, order []int) []float64 {
+	for at, j := range order {
+		dst[at] = row[j]
+	}
+	return dst
+}
+
+// unpick undoes that.
+func unpick(row, picked []float64, order []int) {
+	for at, j := range order {
+		row[j] = picked[at]
+	}
 }

@@ -245,9 +245,11 @@ func (s *state) scatter(f *factor) kernel.Matrix {
 // given width (Neal 2003, Annals of Statistics 31, 705–767). It takes and returns
 // the log density at *x, and its last call of density is at the value that it leaves.
 func slice(rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {
-	const mostTries = 60 // Each halves the interval or so; beyond these it is rounding that refuses.
-	return sliceWithin(mostTries, rng, x, current, width, density)
+	return sliceWithin(mostSliceTries, rng, x, current, width, density)
 }
+
+// Each try halves the interval or so; beyond these it is rounding that refuses.
+const mostSliceTries = 60
 
 // sliceWithin is slice, which stays where it is if so many tries all fail.
 func sliceWithin(tries int, rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {

@@ -193,3 +193,13 @@ func (e *explorer) sharesHill(s summit) bool {
 	copy(e.phi, here)
 	return halfway > min(s.log, e.log)-0.1
 }
+
+// isRough reports whether the density at the highest summit changes with the last digits of φ.
+func (e *explorer) isRough() bool {
+	top := e.summits[0]
+	copy(e.phi, top.phi)
+	for _, i := range e.unknown {
+		e.phi[i] += 1e-13
+	}
+	return math.Abs(e.height()-top.log) > 1
+}
