@@ -36,16 +36,24 @@ func TestAConflictEndsOnTheTruePeak(t *testing.T) {
 	}
 }
 
-// A pin and a sharp prior disagree, so the mode is where tau is small enough to overrule that prior. Quadrature sees the whole line.
-func TestAChainFindsTheModeWhereTauOverrulesAPrior(t *testing.T) {
-	c, g := newClient(t), newCombination(32015, plainUnits)
-	median := func(sampling object) float64 {
-		r := c.post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": sampling})).ok()
-		return r.number("parameters", "tau[s]", "quantiles", "0.5")
-	}
-	want := median(object{})
-	for seed := range 4 {
-		assert.InEpsilon(t, want, median(object{"method": "gibbs", "seed": seed}), 0.5)
+// Quadrature sees the whole line of a lone scale, and a chain must find the same mode.
+func TestAChainFindsTheModeThatQuadratureDoes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		seed  uint64
+		scale string
+	}{
+		"tau is small enough to overrule a sharp prior": {32015, "tau[s]"},
+		"rows that fit exactly overrule a prior":        {83688, "sigma"},
+	} {
+		c, g := newClient(t), newCombination(tc.seed, plainUnits)
+		median := func(sampling object) float64 {
+			r := c.post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": sampling})).ok()
+			return r.number("parameters", tc.scale, "quantiles", "0.5")
+		}
+		want := median(object{})
+		for seed := range 4 {
+			assert.InEpsilon(t, want, median(object{"method": "gibbs", "seed": seed}), 0.5, name)
+		}
 	}
 }
 

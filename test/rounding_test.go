@@ -150,3 +150,15 @@ func TestAPinMayBeRepeatedBesideALargeOne(t *testing.T) {
 		assert.InDelta(t, 0.0145414173588, r.number("parameters", "x3", "mean"), 4*3e6*0x1p-52)
 	}
 }
+
+// A warehouse's averages of a constant differ in their last digit, which must not set a default prior's scale.
+func TestAConstantResponseHasOneDefaultTau(t *testing.T) {
+	const y = 1000.4685527023803
+	var cells []object
+	for g, mean := range []float64{y, math.Nextafter(y, 0), y} {
+		cells = append(cells, object{"levels": object{"g": g}, "n": 5, "mean": []float64{mean}, "covariance": [][]float64{{0}}})
+	}
+	r := newClient(t).post("/v1/regression", object{"formula": "y ~ 1 + (1 | g)", "data": object{"moments": object{"names": []string{"y"}, "cells": cells}},
+		"prior": object{"sigma": object{"family": "inv_chi2", "nu": 4, "sigma2": 1}}, "sampling": object{"seed": 1, "draws": 10}}).ok()
+	assert.InEpsilon(t, y, r.number("prior_used", "tau", "g", "scale"), 1e-12)
+}

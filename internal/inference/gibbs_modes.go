@@ -64,6 +64,11 @@ func (ms modes) sort() {
 func climbStories(ctx context.Context, s *system, mostFruitless int, expect expectation) (modes, error) {
 	const mostStories = 64
 	own := s.ownScales()
+	for g, b := range s.blocks {
+		if b.Residual == 0 && isProper(b.prior) { // To trust rows that fit exactly is to take σ as small as its prior will.
+			own[g] = min(own[g], cmp.Or(b.prior.mode(max(b.count-float64(b.Rank), 0), 0), own[g]))
+		}
+	}
 	found, err := modes(nil).climb(ctx, s, expect, slices.Clone(own))
 	if err != nil || len(own) == 0 {
 		return found, err

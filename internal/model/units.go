@@ -88,8 +88,14 @@ func unitsOfGram(gram [][]float64, names []string, n float64) units {
 	return u
 }
 
-// sd is the sample standard deviation, or 0 if there is none.
-func (s scatter) sd() float64 { return math.Sqrt(s.squares / max(s.n-1, 1)) }
+// sd is the sample standard deviation, or 0 if there is none but the rounding of a constant's means.
+func (s scatter) sd() float64 {
+	const rounding = 1e-14
+	if sd := math.Sqrt(s.squares / max(s.n-1, 1)); !(sd <= rounding*math.Abs(s.mean)) {
+		return sd
+	}
+	return 0
+}
 
 // unit is a typical change in a column: its sd, or the size of one that never changes.
 func (s scatter) unit() float64 { return cmp.Or(s.sd(), math.Abs(s.mean), 1) }
