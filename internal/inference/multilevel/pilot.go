@@ -31,8 +31,8 @@ func sweepsFor(time, cost float64, draws int) int {
 // Where that is cheap or may mix slowly, more windows time it, and set the sweeps for each draw.
 // Where sweeps are dear, it first tries to do without them.
 func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (*Sampler, error) {
-	const shortest, cheap, dear = 12, 5e6, 1e6
-	s := &Sampler{Model: m, start: m.newState(), weaveEvery: 1}
+	const shortest, cheap, dear, usualStrain = 12, 5e6, 1e6, 3 * sliceTries
+	s := &Sampler{Model: m, start: m.newState(), weaveEvery: 1, strain: 1}
 	if err := s.search(ctx, rng, draws); err != nil {
 		return nil, err
 	}
@@ -51,10 +51,15 @@ func (m *Model) NewSampler(ctx context.Context, rng *random.Stream, draws int) (
 			sweep = chain.sliceSweep
 		}
 		var err error
+		s.start.spent()
 		if time, err = s.window(ctx, rng, length, sweep); err != nil {
 			return nil, err
 		}
 		s.learn(s.visited)
+		// Slices of a very narrow posterior take many more tries than the estimate allows.
+		if s.strain *= s.start.spent() / float64(length) / s.sweepCost(); s.strain < usualStrain {
+			s.strain = 1
+		}
 		cost := s.sweepCost()
 		next := float64(2*length) * cost
 		settled := float64(length) >= trusted*time && (next > cheap || length > 150+draws/50) || time == 1 && next > cheap
@@ -127,7 +132,7 @@ func (s *Sampler) search(ctx context.Context, rng *random.Stream, draws int) err
 	e.tellFirstStories(ctx)
 	cost, budget := s.families[0].cost(), max(leastCost, min(share*float64(draws)*s.SweepCost(), mostCost))
 	e.tellMoreStories(ctx, budget/cost)
-	if s.rough = e.isRough(); !s.rough && firstPeak*float64(len(e.singly))*cost < budget {
+	if firstPeak*float64(len(e.singly))*cost < budget {
 		e.findShoulders()
 	}
 	s.peaks = e.findPeaks(ctx)

@@ -16,7 +16,7 @@ type Sampler struct {
 	proposals  []proposal    // by family
 	peaks      peaks
 	sweeps     int      // for each draw
-	rough      bool     // the density is mostly rounding, so that slices use up all their tries
+	strain     float64  // how many times its estimate a sweep was found to cost, at least 1
 	weaveEvery int      // the period of the moves in the views
 	scanner    *scanner // nil if every sweep is full
 }
@@ -88,9 +88,6 @@ func (s *Sampler) Cost() float64 {
 // sweepCost is SweepCost with the moves in the views.
 func (s *Sampler) sweepCost() float64 {
 	cost := s.SweepCost()
-	if s.rough {
-		cost *= mostSliceTries / sliceTries
-	}
 	for _, f := range s.families {
 		for _, own := range f.own {
 			if own.mixed {
@@ -98,7 +95,7 @@ func (s *Sampler) sweepCost() float64 {
 			}
 		}
 	}
-	return cost
+	return s.strain * cost
 }
 
 // Scans reports whether most sweeps do without a factorisation.

@@ -106,6 +106,14 @@ func (s *state) factorise(family int) float64 {
 	return s.trees[family].factorise(s.scales, &s.responses[family])
 }
 
+// spent returns the estimated cost of the factorisations since it was last called.
+func (s *state) spent() (cost float64) {
+	for _, t := range s.trees {
+		cost, t.builds = cost+float64(t.builds)*t.cost(), 0
+	}
+	return cost
+}
+
 // drawEffects draws a family's effects and γ from its tree.
 func (s *state) drawEffects(rng *random.Stream, family int) {
 	s.trees[family].draw(rng, s.x, s.z)
@@ -245,11 +253,9 @@ func (s *state) scatter(f *factor) kernel.Matrix {
 // given width (Neal 2003, Annals of Statistics 31, 705–767). It takes and returns
 // the log density at *x, and its last call of density is at the value that it leaves.
 func slice(rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {
-	return sliceWithin(mostSliceTries, rng, x, current, width, density)
+	const mostTries = 60 // Each halves the interval or so; beyond these it is rounding that refuses.
+	return sliceWithin(mostTries, rng, x, current, width, density)
 }
-
-// Each try halves the interval or so; beyond these it is rounding that refuses.
-const mostSliceTries = 60
 
 // sliceWithin is slice, which stays where it is if so many tries all fail.
 func sliceWithin(tries int, rng *random.Stream, x *float64, current, width float64, density func() float64) float64 {

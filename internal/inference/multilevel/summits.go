@@ -75,11 +75,14 @@ func (e *explorer) tellMoreStories(ctx context.Context, calls float64) {
 	}
 }
 
-// findShoulders looks below each τ. As that falls the likelihood levels off, and one proposal for both the summit and that tail would stick in the tail.
+// findShoulders looks below each scale. As that falls the likelihood may level off, and one proposal for both the summit and that tail would stick in the tail.
 func (e *explorer) findShoulders() {
 	const below, negligible = 2.5, 9
 	top := e.summits[0]
-	for _, i := range e.taus {
+	for _, i := range e.singly {
+		if e.priors[i] == nil {
+			continue
+		}
 		copy(e.phi, top.phi)
 		e.phi[i] -= below
 		e.log = e.height()
@@ -192,14 +195,4 @@ func (e *explorer) sharesHill(s summit) bool {
 	halfway := e.height()
 	copy(e.phi, here)
 	return halfway > min(s.log, e.log)-0.1
-}
-
-// isRough reports whether the density at the highest summit changes with the last digits of φ.
-func (e *explorer) isRough() bool {
-	top := e.summits[0]
-	copy(e.phi, top.phi)
-	for _, i := range e.unknown {
-		e.phi[i] += 1e-13
-	}
-	return math.Abs(e.height()-top.log) > 1
 }

@@ -21,6 +21,7 @@ type tree struct {
 	inputs  []kernel.Matrix // the rows for each tier's lanes, by column; for the first, just a chunk
 	waiting kernel.Matrix   // and those for the root
 	count   int
+	builds  int
 
 	weights             []float64 // 1/σ, by noise group
 	row, space, scratch []float64
@@ -119,6 +120,7 @@ func (t *tree) factorise(s *scales, y *response) float64 {
 
 // build is factorise, less the misfit in the root's last row.
 func (t *tree) build(s *scales, y *response) float64 {
+	t.builds++
 	sum := 0.0
 	for _, f := range t.own {
 		sum += s.logPrior(f)
