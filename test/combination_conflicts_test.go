@@ -90,3 +90,12 @@ func TestPinnedMembersGiveTauNoFalseMode(t *testing.T) {
 	r := newClient(t).post(regression, with(g.model(g.rows), object{"data": object{"rows": g.rows}, "sampling": object{"seed": 1}})).ok()
 	assert.Greater(t, r.number("parameters", "tau[s]", "quantiles", "0.5"), 0.01)
 }
+
+// The region is 10⁸ sds away, and no draw comes near the first hypothesis.
+func TestAHypothesisInAFarRegionIsItsShareOfTheDraws(t *testing.T) {
+	c, g := newClient(t), newCombination(211883, plainUnits)
+	for seed := range 4 {
+		r := c.post(regression, with(g.model(g.rows), g.query, object{"data": object{"rows": g.rows}, "sampling": object{"seed": seed}})).ok()
+		assert.Zero(t, r.number("hypotheses", 0, "probability"))
+	}
+}

@@ -13,6 +13,7 @@ import (
 // events that the summary's own draws, if it has any, hit too seldom to count.
 func (s *summarizer) weighRegions(ctx context.Context, events []event, limits *limit.Limits) (err error) {
 	const leastHits = 100
+	const farthest = -1e6 // Logs are good to about six digits, so beyond this their difference has none.
 	var region inference.Estimate
 	if s.posterior.Region != nil {
 		if region, err = s.describeRegion(ctx); err != nil {
@@ -36,7 +37,7 @@ func (s *summarizer) weighRegions(ctx context.Context, events []event, limits *l
 			continue
 		}
 		log, relError := min(logOf(joint)-logOf(region), 0), math.Hypot(joint.RelError, region.RelError)
-		if math.IsNaN(log) {
+		if math.IsNaN(log) || region.Log < farthest {
 			s.summary.Warnings = append(s.summary.Warnings, outOfReachWarning(fault.Quote(h.Hypothesis)))
 			if !counted {
 				if err := s.describeDrawn(ctx, nil, []event{e}, limits); err != nil {

@@ -51,13 +51,15 @@ func (c *Chain) Step(ctx context.Context, rng *random.Stream) (x, scales []float
 
 // disperse starts the chain away from the others. Should jumps between peaks fail, they will then disagree.
 func (c *Chain) disperse(rng *random.Stream) {
+	const deepest = 100 // for each scale; a t's tail can reach where the effects overflow
+	least := c.enter(0) - deepest*float64(len(c.phi))
 	for _, p := range c.sampler.proposals {
 		p.draw(rng, c.phi)
 	}
 	if peaks := c.sampler.peaks; len(peaks) > 1 {
 		copy(c.phi, peaks.pick(rng).phi)
 	}
-	if slices.ContainsFunc(c.factors, func(f *factor) bool { return !(c.logPrior(f) > math.Inf(-1)) }) {
+	if slices.ContainsFunc(c.factors, func(f *factor) bool { return !(c.logPrior(f) > math.Inf(-1)) }) || !(c.factorise(0) > least) {
 		c.copyFrom(c.sampler.start)
 	}
 }
