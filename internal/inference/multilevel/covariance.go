@@ -27,6 +27,9 @@ func (f *factor) termEnd(j int) int {
 	return j
 }
 
+// alone reports whether column j is correlated with no other.
+func (f *factor) alone(j int) bool { return !f.Joined[j] && f.termEnd(j) == j+1 }
+
 func (f *factor) newCovariance() covariance {
 	square := func() kernel.Matrix { return kernel.NewMatrix(f.width, f.width) }
 	c := covariance{basisRoot: square(), basisInverse: square(), taus: make([]float64, f.width)}
@@ -182,7 +185,7 @@ func (s *scales) eachDenseRow(row []float64, use func()) {
 	for _, f := range s.factors {
 		for level := 0; level < f.Dense.Rows; level += f.width {
 			for j := range f.width {
-				if weights := s.covariances[f.index].inverse.Row(j)[j:f.termEnd(j)]; len(weights) == 1 && !f.Joined[j] {
+				if weights := s.covariances[f.index].inverse.Row(j)[j:f.termEnd(j)]; f.alone(j) {
 					weighted(f.Dense.Slice(level+j, level+j+1, 0, s.k+1), min(weights[0], f.heaviest[j]))
 				} else {
 					kernel.Combine(row, f.Dense.Slice(level+j, level+j+len(weights), 0, s.k+1), weights)
@@ -245,8 +248,8 @@ func (s *scales) report(dst []float64) []float64 {
 	}
 	for _, f := range s.factors {
 		for j := range f.width {
-			if end := f.termEnd(j); end > j+1 || f.Joined[j] {
-				dst = append(dst, s.covariances[f.index].root.Row(j)[j:end]...)
+			if !f.alone(j) {
+				dst = append(dst, s.covariances[f.index].root.Row(j)[j:f.termEnd(j)]...)
 			}
 		}
 	}

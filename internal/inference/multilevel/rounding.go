@@ -130,11 +130,14 @@ func largestIn(rows kernel.Matrix, first, every, column int) (largest float64) {
 func (f *factor) dropDependentRows() {
 	rows, k := f.Dense.Clone(), f.Dense.Cols-1
 	for j := range f.width {
+		if !f.alone(j) {
+			continue
+		}
 		span := linear.NewEchelon(k)
 		for i := j; i < rows.Rows; i += f.width {
 			span.Add(append(slices.Clone(rows.Row(i)[:k]), 0))
 		}
-		if f.Joined[j] || f.termEnd(j) > j+1 || span.Rank()*f.width == rows.Rows {
+		if span.Rank()*f.width == rows.Rows {
 			continue
 		}
 		r, order := kernel.NewMatrix(span.Rank(), k+1), slices.Concat(span.Pivots(), span.Free(), []int{k})

@@ -17,7 +17,7 @@ type Sampler struct {
 	peaks      peaks
 	sweeps     int      // for each draw
 	strain     float64  // how many times its estimate a sweep was found to cost, at least 1
-	weaveEvery int      // the period of the moves in the views
+	weaveEvery int      // the period of the moves in the view
 	scanner    *scanner // nil if every sweep is full
 }
 
@@ -85,7 +85,7 @@ func (s *Sampler) Cost() float64 {
 	return float64(s.sweeps) * s.sweepCost()
 }
 
-// sweepCost is SweepCost with the moves in the views.
+// sweepCost is SweepCost with the moves in the view.
 func (s *Sampler) sweepCost() float64 {
 	cost := s.SweepCost()
 	for _, f := range s.families {
@@ -114,9 +114,11 @@ func (s *Sampler) whole() peak { return s.newPeak(s.visited, 0, s.unknown, nil) 
 func (s *Sampler) typical() *state {
 	state := s.newState()
 	state.copyFrom(s.start)
-	typical := s.whole()
+	var typical peak
 	if len(s.peaks) > 1 { // Their mean may lie between them.
 		typical = s.peaks[0]
+	} else {
+		typical = s.whole()
 	}
 	typical.move(state.view, func(phi []float64) {
 		for _, part := range typical.parts {
